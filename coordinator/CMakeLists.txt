@@ -14,9 +14,9 @@ endfunction()
 
 picket_embed(openapi_json api/openapi.json)
 picket_embed(dashboard_page dashboard/index.html)
-picket_embed(dashboard_style dashboard/style.css)
+picket_embed(dashboard_style dashboard/style.css dashboard/pages.css)
 picket_embed(dashboard_script dashboard/dom.js dashboard/parts.js dashboard/client.js
-  dashboard/plot.js dashboard/overview.js dashboard/sources.js dashboard/runs.js dashboard/main.js)
+  dashboard/diff.js dashboard/plot.js dashboard/overview.js dashboard/sources.js dashboard/runs.js dashboard/main.js)
 
 picket_program(picket coordinator)
 

@@ -1,0 +1,26 @@
+// The `diff` of a `changed` run, in colour.
+
+// A diff does not escape the marks that its page contains. So a mark counts only if it closes
+// before the next of its kind opens, which leaves the "[-" of "[-5, 5]" as text.
+const DIFF_MARK = /(\[-(?:(?!\[-).)*?-\]|\{\+(?:(?!\{\+).)*?\+\})/s;
+
+/**
+ * Whether an item is that of a `changed` run.
+ * @param {*} item
+ * @returns {boolean}
+ */
+function hasDiff(item) {
+  return typeof item?.diff === "string" && Array.isArray(item.added) && Array.isArray(item.removed);
+}
+
+/**
+ * Shows `was [-30-]{+365+} days` with the old words struck out and the new ones underlined.
+ * @param {string} diff
+ * @returns {HTMLElement}
+ */
+function diffBlock(diff) {
+  const pieces = diff.split(DIFF_MARK).map((piece, index) => (index % 2 === 0 ? piece
+    : html(piece.startsWith("[") ? "del" : "ins", null, piece.slice(2, -2))));
+  return html("div", { class: "diff", tabindex: 0, role: "group", "aria-label": "What changed" },
+    pieces);
+}
