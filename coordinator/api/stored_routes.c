@@ -1,8 +1,10 @@
 /* Stored workflows and sources: put, show, remove, add and move. */
 #include "common/base/log.h"
+#include "common/json/json.h"
 #include "coordinator/api/access.h"
 #include "coordinator/api/routes.h"
 #include "coordinator/config/layers.h"
+#include "coordinator/config/yaml/writer.h"
 #include "coordinator/engine/stored_commands.h"
 #include "coordinator/runs/carry.h"
 
@@ -65,7 +67,14 @@ typedef struct {
     HttpStatus status;
     const char *etag;
     const Value *body;
+    bool as_yaml;
 } PendingAnswer;
+
+static void answer_yaml(Call *call, const Value *definition) {
+    CLEANUP(buf_free) Buf text = {0};
+    yaml_write(&text, definition);
+    call_answer(call, STATUS_OK, "application/yaml", buf_str(&text));
+}
 
 static void on_synced(void *context, const Value *result, const Error *err) {
     (void)result;
@@ -77,7 +86,10 @@ static void on_synced(void *context, const Value *result, const Error *err) {
     }
     if (answer->etag)
         call_set_header(call, "ETag", answer->etag);
-    call_answer_json(call, answer->status, answer->body);
+    if (answer->as_yaml)
+        answer_yaml(call, answer->body);
+    else
+        call_answer_json(call, answer->status, answer->body);
 }
 
 static void answer_once_synced(Call *call, Engine *engine, PendingAnswer answer) {
@@ -138,7 +150,8 @@ static void finish(Call *call, Engine *engine, StoredEdit *edit, int status, con
     value_set_int(arena, body, "removed", (int64_t)value_count(edit->removed));
     if (edit->findings)
         value_set(arena, body, "warnings", value_get(edit->findings, "warnings"));
-    const PendingAnswer answer = {edit->created ? STATUS_CREATED : STATUS_OK, edit->etag, body};
+    const PendingAnswer answer = {edit->created ? STATUS_CREATED : STATUS_OK, edit->etag, body,
+                                  false};
     if (was_carrying && !edit->purged) {
         answer_once_synced(call, engine, answer);
         return;
@@ -215,21 +228,32 @@ static void refuse_unknown(Call *call, const StoredEdit *edit) {
 }
 
 void route_definition(Call *call) {
+    static const char *const formats[] = {"json", "yaml"};
     StoredEdit edit;
     StoredEntry entry;
+    Error err;
+    size_t format = 0;
+    if (call_parameter_choice(call, "format", formats, COUNT_OF(formats), &format, &err) < 0) {
+        call_fail(call, &err);
+        return;
+    }
+    const bool as_yaml = format == 1;
     Engine *engine = begin(call, false, &edit);
     if (!engine)
         return;
     const Config *file = catalog_config(edit.catalog);
     const bool visible = may_see(&edit, call->subject);
     const Definition *of_file = visible ? config_definition(file, call->subject) : NULL;
-    if (of_file)
-        call_answer(call, STATUS_OK, "application/json",
-                    (Str){file->snapshot.data + of_file->shown_at, of_file->shown_len});
+    const Str shown =
+        of_file ? (Str){file->snapshot.data + of_file->shown_at, of_file->shown_len} : STR("");
+    if (of_file && as_yaml)
+        answer_yaml(call, json_parse_own(shown, &call->arena));
+    else if (of_file)
+        call_answer(call, STATUS_OK, "application/json", shown);
     else if (visible && stored_edit_find(&edit, call->subject, &entry))
         answer_once_synced(call, engine,
                            (PendingAnswer){STATUS_OK, stored_entry_etag(&entry, &call->arena),
-                                           stored_edit_show(&edit, &entry)});
+                                           stored_edit_show(&edit, &entry), as_yaml});
     else
         refuse_unknown(call, &edit);
 }

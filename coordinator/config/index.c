@@ -40,6 +40,12 @@ bool index_add(Index *index, Str key) {
     return true;
 }
 
+void index_visit(const Index *index, void (*visit)(void *context, const void *value),
+                 void *context) {
+    for (const IndexEntry *entry = index->entries; entry; entry = entry->hh.next)
+        visit(context, entry->value);
+}
+
 const char *index_nearest(const Index *index, Str word) {
     const char *keys[MAX_CANDIDATES];
     size_t count = 0;

@@ -40,3 +40,8 @@ const Definition *config_successor(const Config *config, const char *name) {
 const Definition *config_definition_below(const Config *config, const char *name) {
     return index_get(&loaded_of(config)->dotted, str_of(name));
 }
+
+void config_visit_groups(const Config *config, void (*visit)(void *context, const void *definition),
+                         void *context) {
+    index_visit(&loaded_of(config)->parents, visit, context);
+}

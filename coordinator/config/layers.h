@@ -29,3 +29,6 @@ const Definition *config_definition(const Config *config, const char *name);
 const Definition *config_successor(const Config *config, const char *name);
 /* A definition whose name is name, a dot and more. */
 const Definition *config_definition_below(const Config *config, const char *name);
+/* Calls visit with each Definition that has sources, in no order. */
+void config_visit_groups(const Config *config, void (*visit)(void *context, const void *definition),
+                         void *context);

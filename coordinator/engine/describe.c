@@ -73,8 +73,13 @@ Value *engine_describe_workflow(Engine *engine, const Workflow *workflow, bool d
     value_set_text(arena, map, "title", spec->source_title);
     value_set_text(arena, map, "category", spec->source_category);
     notices_describe(workflow, map, arena);
-    if (detail)
-        value_set(arena, map, "polls", poll_log_describe(workflow, arena));
+    if (!detail)
+        return map;
+    value_set(arena, map, "polls", poll_log_describe(workflow, arena));
+    value_set_text(arena, map, "group", spec->source_name ? spec->definition->name : NULL);
+    value_set(arena, map, "stored", value_bool(spec->definition->stored));
+    value_set(arena, map, "added", value_bool(spec->is_stored_source));
+    value_set(arena, map, "changed", value_bool(spec->trigger->changed));
     return map;
 }
 
