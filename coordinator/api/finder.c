@@ -8,39 +8,34 @@ enum {
     INDEXED_ROW = 1 << HASH_BITS,
     ROWS_PER_TRIGRAM = 2,
     MAX_QUERY_ROWS = 32 * ROWS_PER_TRIGRAM,
-    SEARCHED_FIELDS = 4,
 };
 
-static const char *searched_field(const WorkflowSpec *workflow, size_t field) {
-    const char *const fields[SEARCHED_FIELDS] = {workflow->name, workflow->shown_url,
-                                                 workflow->source_title, workflow->source_category};
-    return fields[field] ? fields[field] : "";
+static void add_searched_text(Buf *out, const WorkflowSpec *workflow) {
+    const char *const fields[] = {workflow->name, workflow->shown_url, workflow->source_title,
+                                  workflow->source_category};
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        search_add_folded(out, str_of(fields[i]));
 }
 
-bool finder_matches(const WorkflowSpec *workflow, const char *text) {
-    for (size_t field = 0; field < SEARCHED_FIELDS; field++)
-        if (strcasestr(searched_field(workflow, field), text))
-            return true;
-    return false;
-}
-
-static bool has_trigram(const char *text) {
-    return text[0] && text[1] && text[2];
+bool finder_matches(const WorkflowSpec *workflow, const Search *search) {
+    CLEANUP(buf_free) Buf text = {0};
+    add_searched_text(&text, workflow);
+    return search_finds(search, buf_str(&text));
 }
 
 static uint64_t *trigram_row(const Finder *finder, const char *text, unsigned which) {
-    enum { CASE_BITS = 0x202020 };
     const unsigned char *c = (const unsigned char *)text;
-    const uint64_t trigram = (uint64_t)(c[0] << 16 | c[1] << 8 | c[2]) | CASE_BITS;
+    const uint64_t trigram = (uint64_t)(c[0] << 16 | c[1] << 8 | c[2]);
     const uint64_t hash = trigram * UINT64_C(0x9e3779b97f4a7c15);
     const size_t row = (hash << (which * HASH_BITS)) >> (WORD_BITS - HASH_BITS);
     return finder->bits + row * finder->row_words;
 }
 
-static void index_text(Finder *finder, const char *text, size_t place) {
-    for (const char *c = text; has_trigram(c); c++)
+static void index_text(Finder *finder, Str text, size_t place) {
+    for (size_t at = 0; at + 3 <= text.len; at++)
         for (unsigned which = 0; which < ROWS_PER_TRIGRAM; which++)
-            trigram_row(finder, c, which)[place / WORD_BITS] |= UINT64_C(1) << (place % WORD_BITS);
+            trigram_row(finder, text.data + at, which)[place / WORD_BITS] |= UINT64_C(1)
+                                                                             << (place % WORD_BITS);
 }
 
 /* Indexes the workflows of one word, unless that is done. Gives whether it did. */
@@ -50,14 +45,18 @@ static bool index_word(Finder *finder, const Catalog *catalog, size_t word) {
         return false;
     *indexed = 1;
     const size_t first = word * WORD_BITS;
-    for (size_t place = first; place < first + WORD_BITS && place < catalog_count(catalog); place++)
-        for (size_t field = 0; field < SEARCHED_FIELDS; field++)
-            index_text(finder, searched_field(catalog_at(catalog, place), field), place);
+    CLEANUP(buf_free) Buf text = {0};
+    for (size_t place = first; place < first + WORD_BITS && place < catalog_count(catalog);
+         place++) {
+        buf_clear(&text);
+        add_searched_text(&text, catalog_at(catalog, place));
+        index_text(finder, buf_str(&text), place);
+    }
     return true;
 }
 
-size_t finder_next_candidate(Finder *finder, const Catalog *catalog, const char *text, size_t from,
-                             size_t *cost) {
+size_t finder_next_candidate(Finder *finder, const Catalog *catalog, const Search *search,
+                             size_t from, size_t *cost) {
     if (!finder->bits || finder->revision != catalog_revision(catalog)) {
         finder_clear(finder);
         finder->revision = catalog_revision(catalog);
@@ -66,9 +65,10 @@ size_t finder_next_candidate(Finder *finder, const Catalog *catalog, const char 
     }
     const uint64_t *rows[MAX_QUERY_ROWS];
     size_t row_count = 0;
-    for (const char *c = text; has_trigram(c) && row_count < MAX_QUERY_ROWS; c++)
-        for (unsigned which = 0; which < ROWS_PER_TRIGRAM; which++)
-            rows[row_count++] = trigram_row(finder, c, which);
+    for (size_t i = 0; i < search->count; i++)
+        for (size_t at = 0; at + 3 <= search->words[i].len && row_count < MAX_QUERY_ROWS; at++)
+            for (unsigned which = 0; which < ROWS_PER_TRIGRAM; which++)
+                rows[row_count++] = trigram_row(finder, search->words[i].data + at, which);
 
     for (size_t place = from; place < catalog_count(catalog);) {
         const size_t word = place / WORD_BITS;

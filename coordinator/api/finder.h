@@ -1,6 +1,7 @@
-/* Finds workflows by a part of their name, URL, title or category. */
+/* Finds workflows by words in their name, URL, title or category. */
 #pragma once
 
+#include "common/json/search.h"
 #include "coordinator/catalog/catalog.h"
 
 /* A Bloom filter of each workflow's trigrams, stored so that one word tests 64 workflows. Those are
@@ -13,9 +14,9 @@ typedef struct {
 } Finder;
 
 void finder_clear(Finder *finder);
-/* The first place from `from` on that may hold text, or the catalog's count. *cost grows by the
+/* The first place from `from` on that may fit search, or the catalog's count. *cost grows by the
  * number of workflows that had to be indexed. */
-size_t finder_next_candidate(Finder *finder, const Catalog *catalog, const char *text, size_t from,
-                             size_t *cost);
+size_t finder_next_candidate(Finder *finder, const Catalog *catalog, const Search *search,
+                             size_t from, size_t *cost);
 /* Ignores the case of ASCII letters. */
-bool finder_matches(const WorkflowSpec *workflow, const char *text);
+bool finder_matches(const WorkflowSpec *workflow, const Search *search);

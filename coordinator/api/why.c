@@ -105,6 +105,7 @@ void route_workflow_why(Call *call) {
         call_fail(call, &err);
         return;
     }
-    inquiry->recall = (Recall){inquiry->query.text, .found = value_list(&call->arena)};
+    inquiry->recall =
+        (Recall){search_new(inquiry->query.text, &call->arena), .found = value_list(&call->arena)};
     go_on_searching(call);
 }

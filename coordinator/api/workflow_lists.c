@@ -7,8 +7,9 @@
 enum { TURN_BUDGET = 2048 };
 
 typedef struct {
-    const char *workflow, *text; /* each may be NULL */
-    size_t state;                /* WORKFLOW_STATE_COUNT for any */
+    const char *workflow; /* may be NULL */
+    const Search *search; /* likewise */
+    size_t state;         /* WORKFLOW_STATE_COUNT for any */
     size_t limit;
     const char *after; /* the last workflow looked at */
     Value *found;
@@ -25,7 +26,7 @@ static bool is_listed(const WorkflowSearch *listing, const Engine *engine, const
     const WorkflowSpec *workflow = catalog_at(engine_catalog(engine), place);
     return span_has(span, workflow) &&
            next_in_state(engine, listing->state, place, place + 1) == place &&
-           (!listing->text || finder_matches(workflow, listing->text));
+           (!listing->search || finder_matches(workflow, listing->search));
 }
 
 static void answer_page(Call *call, const Value *workflows, bool more) {
@@ -54,8 +55,9 @@ static void go_on_listing(Call *call) {
     size_t cost = 0, place = span.first;
     for (;; place++) {
         place = next_in_state(engine, listing->state, place, span.end);
-        if (listing->text && place < span.end)
-            place = finder_next_candidate(&call->api->finder, catalog, listing->text, place, &cost);
+        if (listing->search && place < span.end)
+            place =
+                finder_next_candidate(&call->api->finder, catalog, listing->search, place, &cost);
         if (place >= span.end)
             break;
         if (is_listed(listing, engine, &span, place)) {
@@ -78,7 +80,7 @@ static void go_on_listing(Call *call) {
 void route_workflows(Call *call) {
     WorkflowSearch *listing = call->state = arena_alloc(&call->arena, sizeof(*listing));
     *listing = (WorkflowSearch){.workflow = call_parameter(call, "workflow"),
-                                .text = call_parameter(call, "q"),
+                                .search = search_new(call_parameter(call, "q"), &call->arena),
                                 .state = WORKFLOW_STATE_COUNT,
                                 .after = call_parameter(call, "after"),
                                 .found = value_list(&call->arena)};

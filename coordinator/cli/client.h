@@ -4,7 +4,7 @@
 #include "common/json/value.h"
 #include "coordinator/cli/command.h"
 
-enum { CLIENT_MAX_PARAMETERS = 7 };
+enum { CLIENT_MAX_PARAMETERS = 10 };
 
 typedef struct {
     const char *path; /* with its segments encoded; see client_path */

@@ -42,6 +42,7 @@ typedef enum {
     FLAG_RUN_STATE,
     FLAG_SINCE,
     FLAG_UNTIL,
+    FLAG_SEARCH,
     FLAG_WORKFLOW_STATE,
     FLAG_LIMIT,
     FLAG_FOLLOW,

@@ -213,10 +213,10 @@ const Command cli_commands[] = {
                     "shows that run's item and steps, and --follow waits for its end. With "
                     "--follow, --json prints one run a line.",
      .examples = {{"See what failed in the last day", "picket runs --state failed --since 1d"},
-                  {"See one run", "picket runs 42"},
+                  {"Find a headline", "picket runs --search 'tariff steel' --since 2026-01-01"},
                   {"Follow a workflow", "picket runs --workflow releases --limit 10 --follow"}},
      .run = command_runs,
-     .flags = CLIENT | RUN_FILTERS | WITH(FLAG_LIMIT) | WITH(FLAG_FOLLOW),
+     .flags = CLIENT | RUN_FILTERS | WITH(FLAG_SEARCH) | WITH(FLAG_LIMIT) | WITH(FLAG_FOLLOW),
      .max_args = 1,
      .group = GROUP_ASK},
     {.name = "why",

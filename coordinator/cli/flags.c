@@ -57,6 +57,7 @@ const Flag cli_flags[FLAG_COUNT] = {
                     .help =
                         "Only runs created from then on: 2026-01-31T09:00Z, or 2h for so long ago"},
     [FLAG_UNTIL] = {"until", "TIME", .help = "Only runs created before then"},
+    [FLAG_SEARCH] = {"search", "WORDS", .help = "Only runs whose item holds all these words"},
     [FLAG_WORKFLOW_STATE] = {"state", "STATE", "Only workflows in this state",
                              .choices = ONE_OF("healthy", "failing", "paused", "disabled")},
     [FLAG_LIMIT] = {"limit", "N", "List at most this many", .letter = 'n'},

@@ -20,13 +20,14 @@ static const char *id_text(uint64_t id, Arena *arena) {
     return arena_printf(arena, "%" PRIu64, id).data;
 }
 
-static ClientRequest request_for(const Invocation *call, const char *state, const char *name,
-                                 const char *value) {
+static ClientRequest request_for(const Invocation *call, const char *state, const char *search,
+                                 const char *name, const char *value) {
     return (ClientRequest){.path = "/v1/runs",
                            .query = {{"workflow", call->flags[FLAG_WORKFLOW]},
                                      {"state", state},
                                      {"since", call->flags[FLAG_SINCE]},
                                      {"until", call->flags[FLAG_UNTIL]},
+                                     {"q", search},
                                      {name, value}}};
 }
 
@@ -37,10 +38,10 @@ static bool note_last_id(void *id, const Value *runs) {
 }
 
 /* The id of the nth run in state and order, or of the last if there are fewer, or 0 if none. */
-static int find_nth(const Invocation *call, const char *state, const char *order, size_t n,
-                    uint64_t *id, Error *err) {
+static int find_nth(const Invocation *call, const char *state, const char *search,
+                    const char *order, size_t n, uint64_t *id, Error *err) {
     *id = 0;
-    return client_each_page(call, request_for(call, state, "order", order), "runs", NULL, n,
+    return client_each_page(call, request_for(call, state, search, "order", order), "runs", NULL, n,
                             note_last_id, id, err);
 }
 
@@ -49,7 +50,8 @@ static int find_start(const Invocation *call, uint64_t *after, Error *err) {
     size_t limit = 0;
     *after = 0;
     if (arguments_number(call, FLAG_LIMIT, 1, ANY_NUMBER, &limit, err) < 0 ||
-        (limit && find_nth(call, call->flags[FLAG_RUN_STATE], "newest", limit, after, err) < 0))
+        (limit && find_nth(call, call->flags[FLAG_RUN_STATE], call->flags[FLAG_SEARCH], "newest",
+                           limit, after, err) < 0))
         return err->code;
     *after -= *after > 0;
     return 0;
@@ -98,11 +100,11 @@ static bool print_news(void *context, const Value *runs) {
 
 /* The id up to which all runs have finished. */
 static int find_settled(const Invocation *call, uint64_t *settled, Error *err) {
-    if (find_nth(call, NULL, "newest", 1, settled, err) < 0)
+    if (find_nth(call, NULL, NULL, "newest", 1, settled, err) < 0)
         return err->code;
     for (size_t i = 0; i < COUNT_OF(unfinished_states); i++) {
         uint64_t oldest = 0;
-        if (find_nth(call, unfinished_states[i], NULL, 1, &oldest, err) < 0)
+        if (find_nth(call, unfinished_states[i], NULL, NULL, 1, &oldest, err) < 0)
             return err->code;
         if (oldest && oldest <= *settled)
             *settled = oldest - 1;
@@ -111,20 +113,25 @@ static int find_settled(const Invocation *call, uint64_t *settled, Error *err) {
 }
 
 /* Runs reach a state in any order. So with --state a round cannot wait for a higher id: it goes
- * back to the oldest run that was unfinished in the round before. */
+ * back to the oldest run that was unfinished in the round before. A search goes on from the newest
+ * run, found or not. */
 static int follow_once(RunTail *tail, Error *err) {
     const Invocation *call = tail->call;
-    const char *state = call->flags[FLAG_RUN_STATE];
+    const char *state = call->flags[FLAG_RUN_STATE], *search = call->flags[FLAG_SEARCH];
     CLEANUP(arena_free) Arena arena = {0};
     uint64_t settled = 0;
     const uint64_t after = tail->after;
     if (state && find_settled(call, &settled, err) < 0)
         return err->code;
+    if (!state && search && find_nth(call, NULL, NULL, "newest", 1, &settled, err) < 0)
+        return err->code;
     const int result =
-        client_each_page(call, request_for(call, state, "wait", state ? NULL : LONG_POLL), "runs",
-                         id_text(after, &arena), SIZE_MAX, print_news, tail, err);
+        client_each_page(call, request_for(call, state, search, "wait", state ? NULL : LONG_POLL),
+                         "runs", id_text(after, &arena), SIZE_MAX, print_news, tail, err);
     if (state)
         tail->after = result < 0 ? after : settled;
+    else if (result == 0 && settled > tail->after)
+        tail->after = settled;
     return result;
 }
 
@@ -181,7 +188,8 @@ ExitStatus command_runs(const Invocation *call) {
         return terminal_error(&err);
     if (follow)
         return follow_runs(call, after);
-    Listing listing = {.request = request_for(call, call->flags[FLAG_RUN_STATE], NULL, NULL),
+    Listing listing = {.request = request_for(call, call->flags[FLAG_RUN_STATE],
+                                              call->flags[FLAG_SEARCH], NULL, NULL),
                        .member = "runs",
                        .after = id_text(after, call->arena),
                        .table = run_view_table,

@@ -1,20 +1,15 @@
 #include "coordinator/engine/dry_polls.h"
 
 #include "common/json/json.h"
+#include "common/json/search.h"
 #include "coordinator/engine/read_task.h"
 
 enum { MAX_RULINGS = 1000 };
 
 typedef struct {
-    const char *text;
+    const Search *search;
     Value *rulings;
 } DryPoll;
-
-static bool mentions(Str text, const char *part) {
-    CLEANUP(buf_free) Buf copy = {0};
-    buf_add_str(&copy, text);
-    return strcasestr(buf_str(&copy).data, part) != NULL;
-}
 
 static void note_ruling(void *context, const Ruling *ruling) {
     ReadTask *read = context;
@@ -22,7 +17,7 @@ static void note_ruling(void *context, const Ruling *ruling) {
     Arena *arena = &read->arena;
     const Str json = ruling->item->json;
     if (value_count(dry->rulings) >= MAX_RULINGS ||
-        (dry->text && !mentions(json, dry->text) && !mentions(ruling->claim, dry->text)))
+        !search_finds_item(dry->search, json, ruling->claim))
         return;
     Value *entry = value_map(arena);
     const Value *run = ruling->run ? runs_describe(read->parts->runs, ruling->run, arena) : NULL;
@@ -50,7 +45,7 @@ void dry_polls_ask(const Parts *parts, Workflow *workflow, const char *text, Rep
     static const ReadTaskType type = {READ_TASK_TYPE(true), note_ruling, on_started, on_ended};
     ReadTask *read = read_task_open(parts, &type, workflow, true);
     DryPoll *dry = read->state = arena_alloc(&read->arena, sizeof *dry);
-    dry->text = text ? arena_copy(&read->arena, str_of(text)).data : NULL;
+    dry->search = search_new(text, &read->arena);
     read_task_await(read, reply, context);
 }
 
@@ -63,7 +58,7 @@ bool engine_recall(Engine *engine, const Workflow *workflow, Recall *recall, Are
                          &scratch, &recalled))
             return true;
         recall->budget_bytes -= KIB + (int64_t)recalled.json.len;
-        if (recall->text && !mentions(recalled.json, recall->text))
+        if (!search_finds_item(recall->search, recalled.json, STR("")))
             continue;
         Value *entry = value_map(arena);
         value_set_text(arena, entry, "workflow", workflow->spec->name);

@@ -2,6 +2,7 @@
  * This header is what the API asks of it; engine_edge.h is how the edge drives it. */
 #pragma once
 
+#include "common/json/search.h"
 #include "coordinator/catalog/catalog.h"
 #include "coordinator/engine/reply.h"
 #include "coordinator/engine/workflow_state.h"
@@ -42,7 +43,7 @@ void engine_why(Engine *engine, Workflow *workflow, const char *text, ReplyFn *r
                 Now now);
 
 typedef struct {
-    const char *text;     /* what an item must contain, or NULL */
+    const Search *search; /* may be NULL */
     Value *found;         /* a list of {workflow, verdict, reason, at, item} */
     uint64_t place;       /* 0 at first */
     int64_t budget_bytes; /* what may still be read */

@@ -1,6 +1,7 @@
 /* Runs as the API shows them. A page merges the unfinished runs, which memory knows, with the
  * indexes of the finished ones. */
 #include "common/json/json.h"
+#include "common/json/search.h"
 #include "coordinator/runs/archive.h"
 #include "coordinator/runs/by_time.h"
 #include "coordinator/runs/digest.h"
@@ -177,21 +178,14 @@ static size_t find_ids(Runs *runs, const RunQuery *query, size_t max, Arena *are
     return count;
 }
 
-/* needle is the text as it is spelt inside JSON. Letter case is ignored. */
-static bool mentions(Runs *runs, uint64_t id, Str needle, size_t *bytes) {
+static bool mentions(Runs *runs, uint64_t id, const Search *search, size_t *bytes) {
     CLEANUP(arena_free) Arena scratch = {0};
     RunRecord record;
     if (!queues_load(runs, id, &scratch, &record))
         return false;
     const RunPayload payload = payload_of(runs, &record, &scratch);
     *bytes += payload.item.len;
-    return strcasestr(arena_copy(&scratch, payload.item).data, needle.data) ||
-           strcasestr(arena_copy(&scratch, payload.claim).data, needle.data);
-}
-
-static Str needle_of(const char *text, Arena *arena) {
-    const Str quoted = json_text(arena, value_cstring(arena, text));
-    return arena_copy(arena, (Str){quoted.data + 1, quoted.len - 2});
+    return search_finds_item(search, payload.item, payload.claim);
 }
 
 const Value *runs_list(Runs *runs, const RunQuery *query, Arena *arena) {
@@ -200,13 +194,13 @@ const Value *runs_list(Runs *runs, const RunQuery *query, Arena *arena) {
     uint64_t *ids = NULL;
     const bool past_the_end = !query->newest_first && query->after >= runs->counts.last_id;
     const size_t count = past_the_end ? 0 : find_ids(runs, query, window + 1, arena, &ids);
-    const Str needle = query->text ? needle_of(query->text, arena) : STR("");
+    const Search *search = search_new(query->text, arena);
     Value *list = value_list(arena);
     const size_t end = count < window ? count : window;
     size_t seen = 0, bytes = 0;
     store_expect_repeats(runs->store, true);
     for (; seen < end && value_count(list) < query->limit && bytes < MAX_PAGE_BYTES; seen++) {
-        if (query->text && !mentions(runs, ids[seen], needle, &bytes))
+        if (search && !mentions(runs, ids[seen], search, &bytes))
             continue;
         const Value *run = describe(runs, ids[seen], false, &bytes, arena);
         if (run)
