@@ -115,8 +115,13 @@ Engine *engine_new(Store *store, const Config *layers, Meters *meters, EngineIo 
     *engine =
         (Engine){.io = io, .random = hash_mix(seed, 0), .runs_changed.release = announce_runs};
     Parts *parts = &engine->parts;
-    *parts = (Parts){store, meters, catalog_new(layers), events_new(store, now),
-                     .random = &engine->random};
+    *parts = (Parts){store,
+                     meters,
+                     catalog_new(layers),
+                     events_new(store, now),
+                     .random = &engine->random,
+                     .offload_diff = io.offload_diff,
+                     .edge = io.context};
     Events *events = parts->events;
     event_begin(events, now);
     parts->fleet = fleet_new((FleetIo){send_frame, on_fleet_changed, engine},

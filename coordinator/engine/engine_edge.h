@@ -3,6 +3,7 @@
 #pragma once
 
 #include "coordinator/alerts/alerts.h"
+#include "coordinator/engine/diff_work.h"
 #include "coordinator/engine/engine.h"
 #include "coordinator/metrics/meters.h"
 #include "proto/wire/peer.h"
@@ -14,6 +15,7 @@ typedef struct {
     /* Runs were created or changed state, and that is synced. */
     void (*runs_changed)(void *context);
     void *context;
+    DiffOffloadFn *offload_diff; /* without it, the engine makes diffs itself */
 } EngineIo;
 
 /* Borrows store and meters, and shares layers, which must have the stored workflows if there are

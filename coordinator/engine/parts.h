@@ -2,6 +2,7 @@
  * is private to its one file. */
 #pragma once
 
+#include "coordinator/engine/diff_work.h"
 #include "coordinator/engine/engine.h"
 #include "coordinator/engine/health.h"
 #include "coordinator/engine/tasks.h"
@@ -18,7 +19,9 @@ typedef struct {
     Registry *registry;
     Health *health;
     Tasks *tasks;
-    uint64_t *random; /* for hash_next_random */
+    uint64_t *random;            /* for hash_next_random */
+    DiffOffloadFn *offload_diff; /* or NULL */
+    void *edge;                  /* its context */
 } Parts;
 
 /* For commands.c and describe.c, which answer what the API asks. */

@@ -25,6 +25,13 @@ ReadTask *read_task_open(const Parts *parts, const ReadTaskType *type, Workflow 
     return read;
 }
 
+static void drop_read(ReadTask *read) {
+    if (read->diff)
+        read->diff->read = NULL;
+    read->diff = NULL;
+    gate_read_destroy(&read->gate_read);
+}
+
 /* Those who wait get the result if there is one, and else err. */
 static void close_read(ReadTask *read, const Error *err) {
     Events *events = read->parts->events;
@@ -32,7 +39,7 @@ static void close_read(ReadTask *read, const Error *err) {
     event_answer_all(events, read->result, read->result ? NULL : err, &read->waiters);
     event_answer_all(events, NULL, err, &read->next_waiters);
     task_close(&read->task);
-    gate_read_destroy(&read->gate_read);
+    drop_read(read);
     arena_free(&read->arena);
     free(read);
 }
@@ -42,7 +49,7 @@ static void restart(ReadTask *read) {
         close_read(read, &error_stopping);
         return;
     }
-    gate_read_destroy(&read->gate_read);
+    drop_read(read);
     waiters_move(&read->waiters, &read->next_waiters);
     read->result = NULL;
     task_requeue(&read->task, read->waiters != NULL);
@@ -101,6 +108,8 @@ bool read_task_wake(Task *task) {
             restart(read);
         return false;
     }
+    if (read->diff)
+        return false;
     const Gate gate = parts_gate(read->parts, task->workflow);
     const bool more = gate_read_tidy(&gate, read->gate_read);
     if (more)
@@ -122,9 +131,8 @@ Value *read_task_describe_end(ReadTask *read, const End *end) {
 }
 
 /* Tidying scans the store, so it waits for an event after this one. */
-static void end_read(ReadTask *read, const End *end) {
+static void decide(ReadTask *read, const End *end) {
     Task *task = &read->task;
-    task_end(task, end);
     const Gate gate = parts_gate(read->parts, task->workflow);
     const uint64_t last_id = runs_counts(gate.runs).last_id;
     gate_read_end(&gate, read->gate_read, end);
@@ -134,6 +142,60 @@ static void end_read(ReadTask *read, const End *end) {
         finish(read);
     else
         task_wake_at(task, gate.now.mono_ms);
+}
+
+static void keep_end(ReadTask *read, const End *end) {
+    End *kept = &read->end;
+    *kept = *end;
+    Str *const texts[] = {&kept->etag,   &kept->last_modified, &kept->cursor,
+                          &kept->resume, &kept->feed,          &kept->warning,
+                          &kept->error,  &kept->hint,          &kept->moved_to};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        *texts[i] = texts[i]->len ? arena_copy(&read->arena, *texts[i]) : STR("");
+}
+
+static void diff_work_free(DiffWork *work) {
+    change_report_destroy(&work->report);
+    free(work);
+}
+
+/* Gives whether the read now waits for its diff. */
+static bool offload_diff(ReadTask *read, const End *end) {
+    const Parts *parts = read->parts;
+    const Gate gate = parts_gate(parts, read->task.workflow);
+    ChangeReport *report =
+        parts->offload_diff ? change_report_new(&gate, read->gate_read, end) : NULL;
+    if (!report)
+        return false;
+    DiffWork *work = mem_alloc(sizeof *work);
+    work->report = report;
+    work->read = read;
+    if (!parts->offload_diff(parts->edge, work)) {
+        diff_work_free(work);
+        return false;
+    }
+    read->diff = work;
+    keep_end(read, end);
+    return true;
+}
+
+void diff_work_finish(DiffWork *work, Now now) {
+    ReadTask *read = work->read;
+    if (read) {
+        Events *events = read->parts->events;
+        event_begin(events, now);
+        read->diff = NULL;
+        change_report_offer(work->report, read->gate_read);
+        decide(read, &read->end);
+        event_end(events);
+    }
+    diff_work_free(work);
+}
+
+static void end_read(ReadTask *read, const End *end) {
+    task_end(&read->task, end);
+    if (!offload_diff(read, end))
+        decide(read, end);
 }
 
 static void take_chunk(ReadTask *read, const Chunk *chunk) {

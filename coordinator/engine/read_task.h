@@ -19,7 +19,11 @@ struct ReadTask {
     GateRead *gate_read; /* from TASK_OUT on */
     int64_t began_ms;    /* on the wall clock */
     bool from_the_top;   /* it does not take up a read that paging cut short */
-    const Value *result; /* in TASK_ENDED */
+    /* In TASK_ENDED: first perhaps the diff that the gate waits for, with the end; then the result.
+     */
+    DiffWork *diff;
+    End end;
+    const Value *result;
     Waiter *waiters;
     Waiter *next_waiters; /* those who asked for a fresh read while this one was out */
     Arena arena;

@@ -1,10 +1,13 @@
 /* `changed: true`: one run when the whole list differs from the last. */
 #include "common/base/revision.h"
 #include "common/json/json.h"
+#include "coordinator/gate/change_report.h"
 #include "coordinator/gate/claim.h"
 #include "coordinator/gate/list_diff.h"
 #include "coordinator/gate/read.h"
 #include "proto/former.h"
+
+#include <stdlib.h>
 
 /* A stored list is its fingerprint, then each item's fingerprint and JSON. */
 typedef struct {
@@ -17,6 +20,13 @@ typedef struct {
     List before, now;
     List comparable; /* now, with its fingerprints under the revision of before */
 } ListChange;
+
+struct ChangeReport {
+    Arena arena;
+    ListChange change;
+    bool any_order;
+    Str json;
+};
 
 Key list_key(const Gate *gate, uint8_t which) {
     Key key = key_of(TABLE_LIST);
@@ -34,10 +44,10 @@ static List list_from(Str record) {
     return list;
 }
 
-static List list_load(const Gate *gate, GateRead *read, uint8_t which) {
+static List list_load(const Gate *gate, uint8_t which, Arena *arena) {
     const Key key = list_key(gate, which);
     Str record = {0};
-    store_get(gate->store, key_str(&key), &read->arena, &record);
+    store_get(gate->store, key_str(&key), arena, &record);
     return list_from(record);
 }
 
@@ -58,7 +68,8 @@ static bool is_listed(const Item *item) {
 
 /* The batch's list, with the fingerprints that the given revision finds. A row that two pages both
  * hold is listed once, as in identity.c. */
-static List list_under(const Trigger *trigger, GateRead *read, uint32_t revision) {
+static List list_under(const Trigger *trigger, const GateRead *read, uint32_t revision,
+                       Arena *arena) {
     const bool drops_copies = trigger->paged && revision >= REVISION_0_2;
     CLEANUP(counter_map_free) CounterMap met = {0};
     CLEANUP(buf_free) Buf fingerprints = {0};
@@ -82,7 +93,7 @@ static List list_under(const Trigger *trigger, GateRead *read, uint32_t revision
     }
     const Sha256 whole = hash_sha256(buf_str(&fingerprints));
     memcpy(record.data, whole.bytes, SHA256_SIZE);
-    return list_from(arena_copy(&read->arena, buf_str(&record)));
+    return list_from(arena_copy(arena, buf_str(&record)));
 }
 
 /* Takes the list's items out of the batch. Those that are filtered or failed go the usual way. */
@@ -136,7 +147,7 @@ static size_t write_difference(Buf *out, const List *list, const List *other) {
     return count;
 }
 
-static Str describe_change(const Trigger *trigger, const ListChange *change, Arena *arena) {
+static Str describe_change(const ListChange *change, bool any_order, Arena *arena) {
     const List *now = &change->now;
     CLEANUP(buf_free) Buf items = {0};
     CLEANUP(buf_free) Buf json = {0};
@@ -146,7 +157,7 @@ static Str describe_change(const Trigger *trigger, const ListChange *change, Are
     buf_add_text(&json, ",\"removed\":");
     write_difference(&json, &change->before, &change->comparable);
     CLEANUP(buf_free) Buf diff = {0};
-    list_diff_write(&diff, change->before.items, change->comparable.items, trigger->ignores_order);
+    list_diff_write(&diff, change->before.items, change->comparable.items, any_order);
     buf_add_text(&json, ",\"diff\":");
     json_write_string(&json, buf_str(&diff));
     buf_add_char(&json, '}');
@@ -167,10 +178,19 @@ static Item item_of_list(const Trigger *trigger, const List *now, Str json, Aren
     return item;
 }
 
+static bool is_report_of(const ChangeReport *report, const ListChange *change, bool any_order) {
+    return report && report->any_order == any_order &&
+           str_equal(report->change.before.record, change->before.record) &&
+           str_equal(report->change.now.record, change->now.record) &&
+           str_equal(report->change.comparable.record, change->comparable.record);
+}
+
 static Item item_of_change(const Gate *gate, GateRead *read, const ListChange *change) {
     const Trigger *trigger = gate->spec->trigger;
-    return item_of_list(trigger, &change->now, describe_change(trigger, change, &read->arena),
-                        &read->arena);
+    const Str json = is_report_of(read->report, change, trigger->ignores_order)
+                         ? read->report->json
+                         : describe_change(change, trigger->ignores_order, &read->arena);
+    return item_of_list(trigger, &change->now, json, &read->arena);
 }
 
 Item gate_change_of(const Trigger *trigger, const Item *items, size_t count, Str json,
@@ -178,12 +198,11 @@ Item gate_change_of(const Trigger *trigger, const Item *items, size_t count, Str
     GateRead read = {.entries = arena_alloc(arena, count * sizeof(Entry)), .count = count};
     for (size_t i = 0; i < count; i++)
         read.entries[i].item = items[i];
-    const List list = list_under(trigger, &read, read.revision);
+    const List list = list_under(trigger, &read, read.revision, arena);
     const ListChange change = {.now = list, .comparable = list};
-    const Item item = item_of_list(
-        trigger, &list, json.len ? json : describe_change(trigger, &change, arena), arena);
-    arena_free(&read.arena);
-    return item;
+    return item_of_list(trigger, &list,
+                        json.len ? json : describe_change(&change, trigger->ignores_order, arena),
+                        arena);
 }
 
 static void set_agreeing(const Gate *gate, uint32_t polls) {
@@ -200,12 +219,17 @@ static void confirm(const Gate *gate, const GateRead *read, const List *list) {
     set_agreeing(gate, 0);
 }
 
+/* How many polls agree on the list, with this one. */
+static uint32_t count_agreeing(const Gate *gate, const List *now) {
+    CLEANUP(arena_free) Arena arena = {0};
+    const uint32_t earlier = gate->subscription->agreeing;
+    const List unconfirmed = earlier > 0 ? list_load(gate, LIST_UNCONFIRMED, &arena) : (List){0};
+    return counts_as_same(gate->spec->trigger, now, &unconfirmed) ? earlier + 1 : 1;
+}
+
 static Ruling judge_change(const Gate *gate, GateRead *read, const ListChange *change) {
     const List *now = &change->now;
-    const List unconfirmed =
-        gate->subscription->agreeing > 0 ? list_load(gate, read, LIST_UNCONFIRMED) : (List){0};
-    const bool agrees = counts_as_same(gate->spec->trigger, now, &unconfirmed);
-    const uint32_t agreeing = agrees ? gate->subscription->agreeing + 1 : 1;
+    const uint32_t agreeing = count_agreeing(gate, now);
     Ruling ruling = {.verdict = VERDICT_DEFERRED,
                      .reason = "the change waits for `confirm` polls to agree"};
     if (agreeing >= gate->spec->trigger->confirm) {
@@ -221,14 +245,14 @@ static Ruling judge_change(const Gate *gate, GateRead *read, const ListChange *c
         }
         missed_await(read, hash_short(&now->fingerprint));
     }
-    if (!agrees)
+    if (agreeing == 1)
         list_store(gate, read, LIST_UNCONFIRMED, now);
     set_agreeing(gate, agreeing);
     return ruling;
 }
 
 void changed_add_fingerprints(const Gate *gate, GateRead *read, CounterMap *out) {
-    for (RecordReader reader = list_load(gate, read, LIST_CONFIRMED).items;
+    for (RecordReader reader = list_load(gate, LIST_CONFIRMED, &read->arena).items;
          reader.rest.len > 0 && !reader.damaged; record_str(&reader))
         counter_map_add(out, record_uint(&reader));
 }
@@ -241,17 +265,61 @@ void changed_forget(const Gate *gate) {
     set_agreeing(gate, 0);
 }
 
+static ListChange load_change(const Gate *gate, const GateRead *read, bool unchanged,
+                              Arena *arena) {
+    const Trigger *trigger = gate->spec->trigger;
+    ListChange change = {
+        .before = list_load(gate, LIST_CONFIRMED, arena),
+        .now = unchanged ? list_load(gate, LIST_UNCONFIRMED, arena)
+                         : list_under(trigger, read, read->revision, arena),
+    };
+    change.comparable = read->own_oldest != read->revision
+                            ? list_under(trigger, read, read->own_oldest, arena)
+                            : change.now;
+    return change;
+}
+
+ChangeReport *change_report_new(const Gate *gate, GateRead *read, const End *end) {
+    const Trigger *trigger = gate->spec->trigger;
+    const bool unchanged = end->status != END_READ;
+    if (!trigger->changed || end->status == END_FAILED ||
+        (unchanged && gate->subscription->agreeing == 0))
+        return NULL;
+    ChangeReport *report = mem_alloc(sizeof *report);
+    report->any_order = trigger->ignores_order;
+    report->change = load_change(gate, read, unchanged, &report->arena);
+    const ListChange *change = &report->change;
+    if (!read->explain && (change->before.record.len == 0 ||
+                           counts_as_same(trigger, &change->comparable, &change->before) ||
+                           count_agreeing(gate, &change->now) < trigger->confirm))
+        change_report_destroy(&report);
+    return report;
+}
+
+void change_report_destroy(ChangeReport **report) {
+    arena_free(&(*report)->arena);
+    free(*report);
+    *report = NULL;
+}
+
+size_t change_report_bytes(const ChangeReport *report) {
+    return report->change.before.record.len + report->change.now.record.len;
+}
+
+void change_report_write(ChangeReport *report) {
+    report->json = describe_change(&report->change, report->any_order, &report->arena);
+}
+
+void change_report_offer(const ChangeReport *report, GateRead *read) {
+    read->report = report;
+}
+
 void changed_decide(const Gate *gate, GateRead *read, bool unchanged) {
     if (unchanged && gate->subscription->agreeing == 0)
         return;
     const Trigger *trigger = gate->spec->trigger;
     const bool is_older = read->own_oldest != read->revision;
-    ListChange change = {
-        .before = list_load(gate, read, LIST_CONFIRMED),
-        .now = unchanged ? list_load(gate, read, LIST_UNCONFIRMED)
-                         : list_under(trigger, read, read->revision),
-    };
-    change.comparable = is_older ? list_under(trigger, read, read->own_oldest) : change.now;
+    const ListChange change = load_change(gate, read, unchanged, &read->arena);
     drop_listed(read);
     Ruling ruling = {.verdict = VERDICT_KNOWN, .reason = "the list has not changed"};
     if (change.before.record.len == 0) {

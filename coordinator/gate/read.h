@@ -76,7 +76,8 @@ struct GateRead {
     Entry *entries;
     size_t count, capacity;
     Str feed;
-    size_t kept_bytes; /* of the items in a `changed` list, or in parked */
+    const struct ChangeReport *report; /* or NULL */
+    size_t kept_bytes;                 /* of the items in a `changed` list, or in parked */
     /* New entries of earlier batches, while the read may yet fail for `min_items`. */
     Buf parked;
     Arena parked_texts;

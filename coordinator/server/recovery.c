@@ -43,7 +43,7 @@ static void on_synced(void *context, int64_t took_us) {
 int server_start_engine(Server *server, Error *err) {
     server_watch_room(server);
     disk_attach(server->disk, server->base, on_synced, server);
-    const EngineIo io = {send_frame, write_file, on_runs_changed, server};
+    const EngineIo io = {send_frame, write_file, on_runs_changed, server, server_offload_diff};
     if (server_new_engine(server, io, err) < 0)
         return err->code;
     engine_set_epoch(server->engine, server->epoch);

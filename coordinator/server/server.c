@@ -133,6 +133,7 @@ static void make_loop(Server *server) {
         event_add(server->signals[i], NULL);
     }
     server->pool = pool_new(server->base, POOL_THREADS);
+    server->diff_pool = pool_new(server->base, 1);
     server->file_channels = file_channels_new(server->base, on_file_written, server);
 }
 
@@ -208,6 +209,7 @@ static void stop(Server *server) {
     /* Before all that may be slow, as the next leader waits for it. */
     if (server->cluster)
         server_tend_term(server, clock_now());
+    pool_destroy(&server->diff_pool);
     file_channels_destroy(&server->file_channels);
     if (server->api) {
         /* One more pass lets the last answers leave. A start that failed must not seem healthy. */

@@ -36,7 +36,8 @@ struct Server {
     struct event_base *base;
     struct event *wake, *pulse, *signals[SERVER_SIGNALS];
     int64_t wake_ms;
-    Pool *pool;
+    Pool *pool, *diff_pool;
+    size_t diff_bytes; /* of the lists in diff_pool */
     Keyring keys;
     Hub *hub;
     Locals *locals;
@@ -107,6 +108,9 @@ bool server_may_act(const Server *server);
 void server_keep_config_fresh(Server *server);
 bool server_has_fresh_config(Server *server);
 uint64_t server_config_hash(const Config *config);
+
+/* diffs.c */
+DiffOffloadFn server_offload_diff;
 
 /* admission.c */
 int server_open_hub(Server *server, Error *err);

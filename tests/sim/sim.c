@@ -70,6 +70,36 @@ static void write_file(void *context, const Channel *channel, uint64_t ticket, S
     sim_post(sim, EVENT_SINK_DONE, sim_pick(sim, 50), 0, STR(""))->ticket = ticket;
 }
 
+typedef struct {
+    DiffWork *work;
+    const Engine *engine;
+} SimDiff;
+
+static void post_diff(Sim *sim, SimDiff diff) {
+    const uint32_t delay_ms = 1 + sim_pick(sim, sim->stormy && sim_chance(sim, 50) ? 6000 : 20);
+    sim_post(sim, EVENT_DIFF_MADE, delay_ms, 0, (Str){(const char *)&diff, sizeof diff});
+}
+
+static bool offload_diff(void *context, DiffWork *work) {
+    Sim *sim = context;
+    if (sim_chance(sim, 10))
+        return false;
+    post_diff(sim, (SimDiff){work, sim->engine});
+    return true;
+}
+
+/* A leader that is only frozen gets it when it wakes. */
+static void finish_diff(Sim *sim, const Event *event) {
+    SimDiff diff;
+    memcpy(&diff, event->bytes, sizeof diff);
+    if (diff.work->read && diff.engine != sim->engine) {
+        post_diff(sim, diff);
+        return;
+    }
+    diff_work_do(diff.work);
+    diff_work_finish(diff.work, sim->now);
+}
+
 static void ignore_change(void *context) {
     (void)context;
 }
@@ -87,7 +117,8 @@ static void start_engine(Sim *sim) {
     CLEANUP(stored_set_free) StoredSet stored = {0};
     sim_stored_compile(sim, &stored);
     sim->engine = engine_new(sim->store, stored.config ? stored.config : sim->configs[sim->config],
-                             &sim->meters, (EngineIo){send_frame, write_file, ignore_change, sim},
+                             &sim->meters,
+                             (EngineIo){send_frame, write_file, ignore_change, sim, offload_diff},
                              hash_next_random(&sim->random), sim->now);
     sim->loads++;
 }
@@ -190,6 +221,9 @@ static void handle(Sim *sim, const Event *event) {
             engine_file_written(sim->engine, event->ticket, &(Outcome){.ok = true}, sim->now);
         else /* a leader that is only frozen gets it when it wakes */
             sim_post(sim, EVENT_SINK_DONE, STEP_MS, 0, STR(""))->ticket = event->ticket;
+        break;
+    case EVENT_DIFF_MADE:
+        finish_diff(sim, event);
         break;
     case EVENT_SYNC:
         sync_disk(sim);
@@ -312,7 +346,10 @@ bool sim_run(Sim *sim) {
     memory_disk_destroy(&sim->disk);
     for (HeapNode *node; (node = heap_first(&sim->events));) {
         heap_remove(&sim->events, node);
-        free(CONTAINER_OF(node, Event, node));
+        Event *event = CONTAINER_OF(node, Event, node);
+        if (event->kind == EVENT_DIFF_MADE)
+            finish_diff(sim, event);
+        free(event);
     }
     heap_free(&sim->events);
     return !sim->failure[0];

@@ -52,6 +52,7 @@ typedef enum {
     EVENT_TO_COORDINATOR,
     EVENT_TO_WORKER,
     EVENT_WORKER_BEAT,
+    EVENT_DIFF_MADE,
     EVENT_SINK_DONE,
     EVENT_SYNC,
     EVENT_STEP, /* the world changes, and faults strike */
