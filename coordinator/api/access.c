@@ -4,6 +4,7 @@
 
 #include "common/base/hash.h"
 #include "common/net/ip.h"
+#include "coordinator/api/routes.h"
 #include "coordinator/api/state.h"
 
 Str access_bearer_token(const Call *call) {
@@ -12,10 +13,6 @@ Str access_bearer_token(const Call *call) {
     if (!header || strncasecmp(header, scheme, strlen(scheme)) != 0)
         return STR("");
     return str_trim(str_of(header + strlen(scheme)));
-}
-
-static bool is_token(Str given, const char *token) {
-    return token && given.len > 0 && hash_same_secret(given, str_trim(str_of(token)));
 }
 
 static bool names_this_machine(const Api *api, Str text, HostPort *out) {
@@ -44,31 +41,99 @@ static int check_local(const Call *call, Error *err) {
     return 0;
 }
 
-HttpStatus access_check(const Call *call, Access needed, Error *err) {
-    const Config *config = call_config(call);
-    if (needed == ACCESS_SENDER)
+static const char *copy_text(Arena *arena, const char *text) {
+    return text ? arena_copy(arena, str_of(text)).data : NULL;
+}
+
+/* The call may outlive the config. */
+static void take_caller(Call *call, const ApiToken *token) {
+    Arena *arena = &call->arena;
+    const DefinitionLimits *limits = &token->limits;
+    call->caller = (ApiToken){copy_text(arena, token->name),
+                              token->role,
+                              {copy_text(arena, limits->prefix),
+                               limits->channels ? value_copy(arena, limits->channels) : NULL,
+                               limits->connections ? value_copy(arena, limits->connections) : NULL,
+                               limits->max_workflows}};
+    call->prefix = str_of(call->caller.limits.prefix).data;
+}
+
+static HttpStatus check_rule(const Call *call, RouteRule rule, Error *err) {
+    const Role needed = (Role)(rule.access - ACCESS_READ), role = call->caller.role;
+    if (role < needed) {
+        error_set(err, ERR_INVALID, NULL, "this token may only %s", role_name(role));
+        error_hint(err, "Use settings.api_token, or a token with the role %s.", role_name(needed));
+    } else if (*call->prefix && rule.prefix == PREFIX_REFUSED) {
+        error_set(err, ERR_INVALID, "Use a token with no prefix.",
+                  "this route concerns the whole coordinator");
+    } else if (rule.prefix == PREFIX_WORKFLOW && strcmp(call->method, "PUT") == 0 &&
+               !call_may_see(call, call->subject)) {
+        error_set(err, ERR_INVALID, NULL, "this token may use only names that start with \"%s\"",
+                  call->prefix);
+    } else {
         return STATUS_OK;
-    if (!config->api_token && check_local(call, err) < 0)
-        return STATUS_FORBIDDEN;
-    const Str token = access_bearer_token(call);
-    if (needed == ACCESS_OPEN || is_token(token, config->api_token))
-        return STATUS_OK;
-    if (is_token(token, config->read_token)) {
-        if (needed == ACCESS_READ)
-            return STATUS_OK;
-        error_set(err, ERR_INVALID, "Use settings.api_token.", "this token may only read");
-        return STATUS_FORBIDDEN;
     }
-    if (!config->api_token)
+    return STATUS_FORBIDDEN;
+}
+
+HttpStatus access_check(Call *call, RouteRule rule, Error *err) {
+    CHECK(rule.access && rule.prefix);
+    const Config *config = call_config(call);
+    if (rule.access == ACCESS_SENDER)
         return STATUS_OK;
+    if (!tokens_required(config) && check_local(call, err) < 0)
+        return STATUS_FORBIDDEN;
+    if (rule.access == ACCESS_OPEN)
+        return STATUS_OK;
+    const Str shown = access_bearer_token(call);
+    call->shown = hash_sha256(shown);
+    const ApiToken *token = tokens_find(config, &call->shown);
+    if (token || !tokens_required(config)) {
+        take_caller(call, token ? token : &(ApiToken){.role = ROLE_ADMIN});
+        return check_rule(call, rule, err);
+    }
     error_set(err, ERR_INVALID,
-              "Send settings.api_token as \"Authorization: Bearer TOKEN\"; "
-              "picket commands read it from PICKET_TOKEN.",
-              token.len ? "the token is wrong" : "a token is required");
+              "Send settings.api_token, or one of settings.tokens, as \"Authorization: Bearer "
+              "TOKEN\"; picket commands read it from PICKET_TOKEN.",
+              shown.len ? "the token is wrong" : "a token is required");
     return STATUS_UNAUTHORIZED;
 }
 
+static bool is_anothers_run(Call *call, Engine *engine) {
+    CLEANUP(arena_free) Arena scratch = {0};
+    uint64_t id = 0;
+    return !call_parse_number(call->subject, &id) ||
+           !call_may_see(
+               call, value_get_text(runs_describe(engine_runs(engine), id, &scratch), "workflow"));
+}
+
+bool access_admits_subject(Call *call, RouteRule rule) {
+    if (rule.prefix == PREFIX_WORKFLOW && !call_may_see(call, call->subject)) {
+        call_refuse(
+            call, STATUS_NOT_FOUND,
+            arena_printf(&call->arena, "This token's names start with \"%s\".", call->prefix).data,
+            "there is no workflow \"%s\"", call->subject);
+        return false;
+    }
+    if (rule.prefix != PREFIX_RUN || !*call->prefix)
+        return true;
+    Engine *engine = call_engine(call);
+    if (engine && is_anothers_run(call, engine)) {
+        call_refuse(call, STATUS_NOT_FOUND, "A finished run is kept for `keep_runs`.",
+                    "there is no run %s", call->subject);
+        return false;
+    }
+    return engine != NULL;
+}
+
 DefinitionLimits access_limits(const Call *call) {
-    (void)call;
-    return (DefinitionLimits){0};
+    return call->caller.limits;
+}
+
+void route_me(Call *call) {
+    Value *me = value_map(&call->arena);
+    value_set_text(&call->arena, me, "name", call->caller.name);
+    value_set_text(&call->arena, me, "role", role_name(call->caller.role));
+    value_set_text(&call->arena, me, "prefix", call->caller.limits.prefix);
+    call_answer_json(call, STATUS_OK, me);
 }

@@ -14,9 +14,10 @@ static void on_request(void *context, ApiClient *client) {
 }
 
 int api_check_exposure(bool loopback, const Config *config, Error *err) {
-    if (loopback || config->api_token)
+    if (loopback || tokens_required(config))
         return 0;
-    return error_set(err, ERR_INVALID, "Set settings.api_token, or listen on 127.0.0.1.",
+    return error_set(err, ERR_INVALID,
+                     "Set settings.api_token or settings.tokens, or listen on 127.0.0.1.",
                      "an address beyond loopback needs an api_token");
 }
 

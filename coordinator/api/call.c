@@ -40,6 +40,7 @@ Call *call_new(Api *api, ApiClient *client) {
     call->api = api;
     call->host = &api->host;
     call->client = client;
+    call->prefix = "";
     call->method = listener_method(client);
     call->path = arena_copy(&call->arena, listener_path(client)).data;
     call->query = parse_query(&call->arena, listener_query(client));
@@ -200,6 +201,10 @@ void call_refuse(Call *call, HttpStatus status, const char *hint, const char *fm
 
 void call_fail(Call *call, const Error *err) {
     call_refuse(call, problem_status_of(err), err->hint, "%s", err->message);
+}
+
+bool call_may_see(const Call *call, const char *name) {
+    return str_starts_with(str_of(name), str_of(call->prefix));
 }
 
 const Config *call_config(const Call *call) {

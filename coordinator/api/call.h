@@ -7,6 +7,7 @@
 
 #include "coordinator/api/api.h"
 #include "coordinator/api/http/listener.h"
+#include "coordinator/config/tokens.h"
 #include "coordinator/runs/changes.h"
 
 enum { PAGE_DEFAULT = 100, PAGE_MAX = 1000 };
@@ -24,6 +25,12 @@ struct Call {
     int variant;         /* tells apart the routes that share a handler */
     const Value *query;  /* a map of texts, without the empty ones */
     void *state;         /* the handler's own, in arena */
+    /* A copy of the caller's token. Its name is NULL if it showed none that is known. */
+    ApiToken caller;
+    const char *prefix; /* of the names that the caller may see; empty for all */
+    Sha256 shown;       /* the hash of the value that it showed */
+    uint64_t audit_id;  /* its entry in the audit log, or 0 */
+    bool has_waited;    /* it was not answered in its first turn */
 
     /* The rest belongs to call.c. */
     ApiClient *client; /* NULL after a hang-up */
@@ -69,6 +76,9 @@ void call_relay(void *call, const Value *result, const Error *err);
 void call_refuse(Call *call, HttpStatus status, const char *hint, const char *fmt, ...)
     PRINTF_LIKE(4, 5);
 void call_fail(Call *call, const Error *err);
+
+/* Whether the name is within the caller's prefix. */
+bool call_may_see(const Call *call, const char *name);
 
 /* Ask again in each turn: a reload or a broken store may come between two. */
 const Config *call_config(const Call *call);

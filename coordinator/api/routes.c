@@ -15,7 +15,9 @@ typedef struct {
     const char *path;       /* `*` stands for one segment */
     const char *parameters; /* what the query may hold, under /v1 */
     CallFn *handle;
-    Access access;
+    Access access; /* these three are its RouteRule */
+    PrefixRule prefix;
+    const char *audited_as;
     int variant;
 } Route;
 
@@ -36,52 +38,71 @@ static void route_openapi(Call *call) {
 
 /* The first path that fits a request is its path. That path has a row for each of its methods. */
 static const Route routes[] = {
-    {"GET", "/", "", route_dashboard, ACCESS_READ, 0},
-    {"GET", "/healthz", "", route_health, ACCESS_OPEN, 0},
-    {"GET", "/readyz", "", route_ready, ACCESS_OPEN, 0},
-    {"GET", "/metrics", "", route_metrics, ACCESS_READ, 0},
-    {"GET", "/openapi.json", "", route_openapi, ACCESS_READ, 0},
-    {"POST", "/hooks/*", "", route_hook, ACCESS_SENDER, 0},
-    {"GET", "/v1/stats", "", route_stats, ACCESS_READ, 0},
-    {"GET", "/v1/stats/history", "", route_stats_history, ACCESS_READ, 0},
-    {"GET", "/v1/hosts", "after limit", route_hosts, ACCESS_READ, 0},
-    {"GET", "/v1/cluster", "", route_cluster, ACCESS_READ, 0},
-    {"GET", "/v1/channels", "after limit", route_channels, ACCESS_READ, 0},
-    {"GET", "/v1/workers", "after limit", route_workers, ACCESS_READ, 0},
-    {"GET", "/v1/workflows", "workflow state q after limit", route_workflows, ACCESS_READ, 0},
-    {"GET", "/v1/workflows/*", "", route_workflow, ACCESS_READ, 0},
-    {"PUT", "/v1/workflows/*", "", route_put_workflow, ACCESS_WRITE, 0},
-    {"DELETE", "/v1/workflows/*", "purge", route_remove_workflow, ACCESS_WRITE, 0},
-    {"GET", "/v1/workflows/*/definition", "", route_definition, ACCESS_READ, 0},
-    {"GET", "/v1/workflows/*/sources", "", route_sources, ACCESS_READ, 0},
-    {"POST", "/v1/workflows/*/sources", "", route_add_sources, ACCESS_WRITE, 0},
-    {"POST", "/v1/workflows/*/move", "url", route_move_workflow, ACCESS_WRITE, 0},
-    {"GET", "/v1/definitions", "after limit", route_definitions, ACCESS_READ, 0},
-    {"POST", "/v1/workflows/*/poll", "", route_workflow_poll, ACCESS_WRITE, 0},
-    {"POST", "/v1/workflows/*/pause", "", route_workflow_command, ACCESS_WRITE, WORKFLOW_PAUSE},
-    {"POST", "/v1/workflows/*/resume", "", route_workflow_command, ACCESS_WRITE, WORKFLOW_RESUME},
-    {"POST", "/v1/workflows/*/reset", "", route_workflow_command, ACCESS_WRITE, WORKFLOW_RESET},
-    {"POST", "/v1/workflows/*/why", "text", route_workflow_why, ACCESS_READ, 0},
+    {"GET", "/", "", route_dashboard, ACCESS_READ, PREFIX_NO_NAMES, NULL, 0},
+    {"GET", "/healthz", "", route_health, ACCESS_OPEN, PREFIX_NO_NAMES, NULL, 0},
+    {"GET", "/readyz", "", route_ready, ACCESS_OPEN, PREFIX_NO_NAMES, NULL, 0},
+    {"GET", "/metrics", "", route_metrics, ACCESS_READ, PREFIX_REFUSED, NULL, 0},
+    {"GET", "/openapi.json", "", route_openapi, ACCESS_READ, PREFIX_NO_NAMES, NULL, 0},
+    {"POST", "/hooks/*", "", route_hook, ACCESS_SENDER, PREFIX_NO_NAMES, NULL, 0},
+    {"GET", "/v1/me", "", route_me, ACCESS_READ, PREFIX_NO_NAMES, NULL, 0},
+    {"GET", "/v1/stats", "", route_stats, ACCESS_READ, PREFIX_REFUSED, NULL, 0},
+    {"GET", "/v1/stats/history", "", route_stats_history, ACCESS_READ, PREFIX_REFUSED, NULL, 0},
+    {"GET", "/v1/hosts", "after limit", route_hosts, ACCESS_READ, PREFIX_REFUSED, NULL, 0},
+    {"GET", "/v1/cluster", "", route_cluster, ACCESS_READ, PREFIX_REFUSED, NULL, 0},
+    {"GET", "/v1/channels", "after limit", route_channels, ACCESS_READ, PREFIX_REFUSED, NULL, 0},
+    {"GET", "/v1/workers", "after limit", route_workers, ACCESS_READ, PREFIX_REFUSED, NULL, 0},
+    {"GET", "/v1/workflows", "workflow state q after limit", route_workflows, ACCESS_READ,
+     PREFIX_REFUSED, NULL, 0},
+    {"GET", "/v1/workflows/*", "", route_workflow, ACCESS_READ, PREFIX_WORKFLOW, NULL, 0},
+    {"PUT", "/v1/workflows/*", "", route_put_workflow, ACCESS_EDIT, PREFIX_WORKFLOW, "put", 0},
+    {"DELETE", "/v1/workflows/*", "purge", route_remove_workflow, ACCESS_EDIT, PREFIX_WORKFLOW,
+     "remove", 0},
+    {"GET", "/v1/workflows/*/definition", "", route_definition, ACCESS_READ, PREFIX_WORKFLOW, NULL,
+     0},
+    {"GET", "/v1/workflows/*/sources", "", route_sources, ACCESS_READ, PREFIX_WORKFLOW, NULL, 0},
+    {"POST", "/v1/workflows/*/sources", "", route_add_sources, ACCESS_EDIT, PREFIX_WORKFLOW, "add",
+     0},
+    {"POST", "/v1/workflows/*/move", "url", route_move_workflow, ACCESS_EDIT, PREFIX_WORKFLOW,
+     "move", 0},
+    {"GET", "/v1/definitions", "after limit", route_definitions, ACCESS_READ, PREFIX_HANDLER, NULL,
+     0},
+    {"POST", "/v1/workflows/*/poll", "", route_workflow_poll, ACCESS_OPERATE, PREFIX_WORKFLOW,
+     "poll", 0},
+    {"POST", "/v1/workflows/*/pause", "", route_workflow_command, ACCESS_OPERATE, PREFIX_WORKFLOW,
+     "pause", WORKFLOW_PAUSE},
+    {"POST", "/v1/workflows/*/resume", "", route_workflow_command, ACCESS_OPERATE, PREFIX_WORKFLOW,
+     "resume", WORKFLOW_RESUME},
+    {"POST", "/v1/workflows/*/reset", "", route_workflow_command, ACCESS_EDIT, PREFIX_WORKFLOW,
+     "reset", WORKFLOW_RESET},
+    {"POST", "/v1/workflows/*/why", "text", route_workflow_why, ACCESS_READ, PREFIX_WORKFLOW, NULL,
+     0},
     {"GET", "/v1/runs", "workflow state since until q order after limit wait", route_runs,
-     ACCESS_READ, 0},
-    {"POST", "/v1/runs/retry", "workflow state since until", route_runs_command, ACCESS_WRITE,
+     ACCESS_READ, PREFIX_REFUSED, NULL, 0},
+    {"POST", "/v1/runs/retry", "workflow state since until", route_runs_command, ACCESS_OPERATE,
+     PREFIX_REFUSED, "retry", RUN_RETRY},
+    {"POST", "/v1/runs/replay", "workflow state since until", route_runs_command, ACCESS_OPERATE,
+     PREFIX_REFUSED, "replay", RUN_REPLAY},
+    {"POST", "/v1/runs/release", "workflow state since until", route_runs_command, ACCESS_OPERATE,
+     PREFIX_REFUSED, "release", RUN_RELEASE},
+    {"POST", "/v1/runs/cancel", "workflow state since until", route_runs_command, ACCESS_OPERATE,
+     PREFIX_REFUSED, "cancel", RUN_CANCEL},
+    {"GET", "/v1/runs/*", "wait", route_run, ACCESS_READ, PREFIX_RUN, NULL, 0},
+    {"POST", "/v1/runs/*/retry", "", route_run_command, ACCESS_OPERATE, PREFIX_RUN, "retry",
      RUN_RETRY},
-    {"POST", "/v1/runs/replay", "workflow state since until", route_runs_command, ACCESS_WRITE,
+    {"POST", "/v1/runs/*/replay", "", route_run_command, ACCESS_OPERATE, PREFIX_RUN, "replay",
      RUN_REPLAY},
-    {"POST", "/v1/runs/release", "workflow state since until", route_runs_command, ACCESS_WRITE,
+    {"POST", "/v1/runs/*/release", "", route_run_command, ACCESS_OPERATE, PREFIX_RUN, "release",
      RUN_RELEASE},
-    {"POST", "/v1/runs/cancel", "workflow state since until", route_runs_command, ACCESS_WRITE,
+    {"POST", "/v1/runs/*/cancel", "", route_run_command, ACCESS_OPERATE, PREFIX_RUN, "cancel",
      RUN_CANCEL},
-    {"GET", "/v1/runs/*", "wait", route_run, ACCESS_READ, 0},
-    {"POST", "/v1/runs/*/retry", "", route_run_command, ACCESS_WRITE, RUN_RETRY},
-    {"POST", "/v1/runs/*/replay", "", route_run_command, ACCESS_WRITE, RUN_REPLAY},
-    {"POST", "/v1/runs/*/release", "", route_run_command, ACCESS_WRITE, RUN_RELEASE},
-    {"POST", "/v1/runs/*/cancel", "", route_run_command, ACCESS_WRITE, RUN_CANCEL},
-    {"GET", "/v1/instances", "name workflow after limit", route_instances, ACCESS_READ, 0},
-    {"GET", "/v1/config/versions", "after limit", route_config_versions, ACCESS_READ, 0},
-    {"GET", "/v1/config/versions/*", "", route_config_version, ACCESS_READ, 0},
-    {"POST", "/v1/reload", "dry_run", route_reload, ACCESS_WRITE, 0},
-    {"POST", "/v1/backup", "path", route_backup, ACCESS_WRITE, 0},
+    {"GET", "/v1/instances", "name workflow after limit", route_instances, ACCESS_READ,
+     PREFIX_REFUSED, NULL, 0},
+    {"GET", "/v1/config/versions", "after limit", route_config_versions, ACCESS_READ,
+     PREFIX_REFUSED, NULL, 0},
+    {"GET", "/v1/config/versions/*", "", route_config_version, ACCESS_READ, PREFIX_REFUSED, NULL,
+     0},
+    {"POST", "/v1/reload", "dry_run", route_reload, ACCESS_ADMIN, PREFIX_REFUSED, "reload", 0},
+    {"POST", "/v1/backup", "path", route_backup, ACCESS_ADMIN, PREFIX_REFUSED, "backup", 0},
 };
 
 static bool path_fits(const char *pattern, const char *path, Str *subject) {
@@ -204,7 +225,9 @@ static bool is_browser_at_dashboard(const Call *call, const Route *route) {
 void routes_dispatch(Call *call) {
     Error err = {0};
     const Route *route = find_route(call);
-    const HttpStatus verdict = access_check(call, route ? route->access : ACCESS_READ, &err);
+    const RouteRule rule = route ? (RouteRule){route->access, route->prefix, route->audited_as}
+                                 : (RouteRule){ACCESS_READ, PREFIX_NO_NAMES, NULL};
+    const HttpStatus verdict = access_check(call, rule, &err);
     if (verdict == STATUS_UNAUTHORIZED && is_browser_at_dashboard(call, route)) {
         send_dashboard(call, verdict);
     } else if (verdict != STATUS_OK) {
@@ -215,7 +238,7 @@ void routes_dispatch(Call *call) {
         refuse_method(call, route->path);
     } else if (check_parameters(call, route, &err) < 0) {
         call_fail(call, &err);
-    } else {
+    } else if (access_admits_subject(call, rule)) {
         call->variant = route->variant;
         route->handle(call);
     }

@@ -6,6 +6,8 @@
 /* Checks access and parameters, and calls the route's handler. */
 void routes_dispatch(Call *call);
 
+/* access.c */
+CallFn route_me;
 /* status_routes.c */
 CallFn route_health, route_ready, route_stats, route_stats_history, route_workers, route_hosts;
 /* channel_routes.c */

@@ -55,6 +55,7 @@ static void read_sections(Loader *loader, const Section *documents, size_t count
     show(loader, "channels",
          channels_read(loader, join_section(loader, documents, count, "channels").value));
     show(loader, "connections", connections_read(loader, connections));
+    tokens_check_lists(loader, settings.value);
     show(loader, "alerts",
          alerts_rule_read(loader, join_section(loader, documents, count, "alerts")));
     buf_add_text(snapshot, "\"workflows\":");

@@ -149,14 +149,17 @@ typedef struct {
     int64_t every_ms, keep_ms;
 } BackupRule;
 
+typedef struct ApiTokens ApiTokens; /* see tokens.h */
+
 typedef struct Config {
     /* If set, this config has only stored workflows, and all else is in base; see layers.h. */
     const struct Config *base;
     const char *directory; /* what paths are relative to */
     int64_t keep_runs_ms;
-    const char *api_token, *read_token, *tls_cert, *tls_key; /* each may be NULL */
-    const char *store_key;                                   /* or NULL */
-    Str policy_json;                                         /* see MESSAGE_POLICY */
+    const ApiTokens *tokens;
+    const char *tls_cert, *tls_key; /* each may be NULL */
+    const char *store_key;          /* or NULL */
+    Str policy_json;                /* see MESSAGE_POLICY */
     AlertRule alerts;
     BackupRule backup;
     const Channel *channels; /* as they are written */

@@ -71,6 +71,12 @@ const Value *connections_read(Loader *loader, const Node *map);
 /* Adds to the result's workflows, and appends a JSON map of them to its snapshot. */
 void workflows_read(Loader *loader, const Node *map);
 
+struct Section;
+/* Also adds what the snapshot shows of the tokens to settings. */
+void tokens_read(Loader *loader, const struct Section *settings);
+/* Once channels and connections are read: reports those that a token lists in vain. */
+void tokens_check_lists(Loader *loader, const Node *settings);
+
 /* The entry for host:port, else for the host alone, else NULL. */
 const HostEntry *hosts_find(const Loaded *loaded, Str host);
 Str hosts_without_port(Str host);

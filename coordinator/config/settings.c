@@ -131,14 +131,6 @@ static void check_settings(Loader *loader, const Section *section) {
                          "Write it on one line.", "contact holds a control character");
     check_ranges(loader, section_node(section, "allow_private"),
                  value_get(section->values, "allow_private"));
-    const char *full = value_get_text(section->values, "api_token");
-    const char *reading = value_get_text(section->values, "read_token");
-    if (reading && !section_pair(section, "api_token").key)
-        report_warning(&loader->report, section_place(section, "read_token"), "Set api_token too.",
-                       "read_token protects nothing without api_token");
-    if (reading && full && strcmp(reading, full) == 0 && !loader->secrets.skip)
-        report_fault(&loader->report, section_place(section, "read_token"),
-                     "Give each its own value.", "read_token is the same as api_token");
 }
 
 static BackupRule read_backup(Loader *loader, const Section *settings, const Value *values) {
@@ -154,6 +146,7 @@ const Value *settings_read(Loader *loader, Pair section, Value *policy) {
     Section settings;
     section_load(loader, &settings, &options_settings, section);
     check_settings(loader, &settings);
+    tokens_read(loader, &settings);
     const Node *hosts = section_node(&settings, "hosts");
     if (hosts)
         value_set(&loader->scratch, settings.shown, "hosts", read_hosts(loader, hosts));
@@ -162,8 +155,6 @@ const Value *settings_read(Loader *loader, Pair section, Value *policy) {
     Config *config = &loader->result->config;
     config->keep_runs_ms = value_get_int(values, "keep_runs", 0);
     config->backup = read_backup(loader, &settings, value_get(values, "backup"));
-    config->api_token = value_get_text(values, "api_token");
-    config->read_token = value_get_text(values, "read_token");
     config->store_key = value_get_text(values, "store_key");
     config->tls_cert = value_get_text(value_get(values, "tls"), "cert");
     config->tls_key = value_get_text(value_get(values, "tls"), "key");

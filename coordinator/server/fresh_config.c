@@ -4,6 +4,7 @@
 
 #include "common/base/hash.h"
 #include "common/base/log.h"
+#include "coordinator/config/tokens.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -21,7 +22,7 @@ typedef struct {
 
 /* It is kept in the database, so it tells too little of the tokens to guess them by. */
 uint64_t server_config_hash(const Config *config) {
-    const Sha256 tokens = hash_hmac_sha256(str_of(config->api_token), str_of(config->read_token));
+    const Sha256 tokens = tokens_hash(config);
     return hash_fast(config->snapshot, hash_short(&tokens) % UINT16_MAX);
 }
 

@@ -26,6 +26,7 @@ typedef enum {
     TABLE_ALERT = 'a',
     TABLE_LANE = 'l',
     TABLE_STORED = 'T',
+    TABLE_AUDIT = 'A',
 } Table;
 
 /* A key of fixed-size parts. Hash a name before it goes in. */

@@ -127,7 +127,7 @@ typedef struct {
         .name = (title), .rows = (array), .count = COUNT_OF(array), __VA_ARGS__}
 
 extern const OptionTable options_config, options_settings, options_tls, options_backup,
-    options_host, options_alerts, options_workflow, options_digest;
+    options_host, options_token, options_alerts, options_workflow, options_digest;
 extern const OptionTable options_trigger_kinds, options_trigger, options_pages, options_cursor,
     options_render;
 extern const OptionTable options_connection, options_basic, options_oauth2, options_channel;

@@ -59,6 +59,19 @@ static const Option host[] = {
 };
 OPTION_TABLE(options_host, "host", host, .takes_secrets = true);
 
+static const Option token[] = {
+    {"token", OPTION_CREDENTIALS, .help = "The bearer token, or a list of them for rotation.",
+     .flags = OPTION_TAKES_SECRETS, .required = true},
+    {"role", OPTION_ENUM, .help = "What it may do.", .required = true,
+     .choices = OPTION_CHOICES("read", "operate", "edit", "admin")},
+    {"prefix", OPTION_TEXT, .help = "It sees and touches only names that start with this."},
+    {"channels", OPTION_TEXTS,
+     .help = "The channels that its workflows may use. The default is all, or none with a prefix."},
+    {"connections", OPTION_TEXTS, .help = "The same for connections."},
+    {"max_workflows", OPTION_COUNT, .help = "The most workflows, under its prefix if it has one."},
+};
+OPTION_TABLE(options_token, "token", token);
+
 static const Option settings[] = {
     {"contact", OPTION_TEXT, .help = "An address or URL, added to the User-Agent."},
     {"keep_runs", OPTION_DURATION, "30d",
@@ -66,6 +79,8 @@ static const Option settings[] = {
     {"api_token", OPTION_CREDENTIAL,
      .help = "The bearer token of the API. Needed beyond loopback."},
     {"read_token", OPTION_CREDENTIAL, .help = "A second token, which may only read."},
+    {"tokens", OPTION_NAMED, .help = "More tokens, by name, each with a role.",
+     .table = &options_token},
     {"store_key", OPTION_CREDENTIAL,
      .help = "Encrypts stored workflows, in place of a key file in the data folder."},
     {"tls", OPTION_GROUP, .help = "Serves the API over HTTPS.", .table = &options_tls},

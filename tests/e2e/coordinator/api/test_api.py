@@ -302,7 +302,7 @@ def test_a_bulk_command_takes_each_run_that_fits_once(coordinator, origin):
     page = picket.get("/v1/runs", limit=450)
     assert len({run["id"] for run in page["runs"]}) == 450
     assert len(picket.get("/v1/runs", after=page["next"], limit=450)["runs"]) == 50
-    assert len(all_pages(picket, "/v1/runs", "runs", q=":0}", order="newest")) == 2
+    assert len(all_pages(picket, "/v1/runs", "runs", q="249", order="newest")) == 2
 
 
 def test_why_gives_each_items_verdict_and_changes_nothing(coordinator, origin):
