@@ -5,7 +5,7 @@ target_link_libraries(coordinator PUBLIC proto)
 function(picket_embed name)
   set(script ${CMAKE_CURRENT_SOURCE_DIR}/dashboard/embed.cmake)
   set(output ${CMAKE_CURRENT_BINARY_DIR}/embedded_${name}.c)
-  list(TRANSFORM ARGN PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/ OUTPUT_VARIABLE inputs)
+  list(TRANSFORM ARGN PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/ REGEX "^[^/]" OUTPUT_VARIABLE inputs)
   add_custom_command(OUTPUT ${output} DEPENDS ${script} ${inputs} VERBATIM
     COMMAND ${CMAKE_COMMAND} -DSYMBOL=embedded_${name} -DOUTPUT=${output} "-DINPUTS=${inputs}"
             -P ${script})
@@ -14,9 +14,19 @@ endfunction()
 
 picket_embed(openapi_json api/openapi.json)
 picket_embed(dashboard_page dashboard/index.html)
-picket_embed(dashboard_style dashboard/style.css dashboard/pages.css)
-picket_embed(dashboard_script dashboard/dom.js dashboard/parts.js dashboard/client.js
-  dashboard/diff.js dashboard/plot.js dashboard/overview.js dashboard/sources.js dashboard/runs.js dashboard/main.js)
+file(GLOB styles CONFIGURE_DEPENDS dashboard/*.css)
+list(FILTER styles EXCLUDE REGEX "/style\\.css$")
+picket_embed(dashboard_style dashboard/style.css ${styles})
+
+# main.js comes last, when every other module has registered its pages.
+file(GLOB modules CONFIGURE_DEPENDS dashboard/*.js)
+list(FILTER modules EXCLUDE REGEX "/main\\.js$")
+list(APPEND modules ${CMAKE_CURRENT_SOURCE_DIR}/dashboard/main.js)
+set(joiner ${CMAKE_CURRENT_SOURCE_DIR}/dashboard/join_modules.cmake)
+set(joined ${CMAKE_CURRENT_BINARY_DIR}/dashboard.js)
+add_custom_command(OUTPUT ${joined} DEPENDS ${joiner} ${modules} VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=${joined} "-DINPUTS=${modules}" -P ${joiner})
+picket_embed(dashboard_script ${joined})
 
 picket_program(picket coordinator)
 

@@ -1,32 +1,54 @@
-// Requests to the API, and the prompt for a token. The token lasts as long as the tab.
+// Requests to the API. Each has a time limit, and together they leave the browser a connection.
 
-const TOKEN_KEY = "picket-token";
-const signInDialog = document.getElementById("sign-in");
-let pendingSignIn = null;
+import { capitalised, queryText } from "./parts.js";
+import { askForToken, storedToken } from "./session.js";
 
-class Problem extends Error {
-  constructor(status, { detail, hint }) {
+const READ_TIMEOUT_MS = 5000;
+const COMMAND_TIMEOUT_MS = 15_000;
+const SLOW_TIMEOUT_MS = 120_000;
+
+/** A request that failed. `status` is 0 if nothing answered, and `body` is the answer's JSON. */
+export class Problem extends Error {
+  /**
+   * @param {number} status
+   * @param {string} detail
+   * @param {any} [body]
+   */
+  constructor(status, detail, body) {
     super(capitalised(detail));
-    Object.assign(this, { status, hint });
+    Object.assign(this, { status, body, hint: typeof body?.hint === "string" ? body.hint : null });
   }
 }
 
-function signIn(complaint) {
-  pendingSignIn ??= new Promise((resolve) => {
-    const form = signInDialog.querySelector("form");
-    document.getElementById("sign-in-error").textContent = complaint;
-    form.onsubmit = (event) => {
-      event.preventDefault();
-      sessionStorage.setItem(TOKEN_KEY, form.elements.token.value.trim());
-      form.reset();
-      pendingSignIn = null;
-      signInDialog.close();
-      resolve();
-    };
-    signInDialog.onclose = () => pendingSignIn && !signInDialog.open && signInDialog.showModal();
-    signInDialog.showModal();
-  });
-  return pendingSignIn;
+// Lets so many requests out at once, and the others in their order.
+class Turns {
+  waiting = [];
+
+  constructor(free) {
+    this.free = free;
+  }
+
+  async take(work) {
+    if (this.free > 0) this.free--;
+    else await new Promise((resolve) => this.waiting.push(resolve));
+    try {
+      return await work();
+    } finally {
+      if (this.waiting.length > 0) this.waiting.shift()();
+      else this.free++;
+    }
+  }
+}
+
+// A browser opens six connections to a host. These use five, and slow requests only two.
+const quickTurns = new Turns(3);
+const slowTurns = new Turns(2);
+let pageReads = new AbortController();
+
+/** Ends the reads of a page that the reader has left. They fail with an AbortError. */
+export function cancelReads() {
+  pageReads.abort();
+  pageReads = new AbortController();
 }
 
 // JSON.parse would round an id beyond 2^53. Where the browser allows, such a number keeps its text.
@@ -40,28 +62,104 @@ function asHeaderBytes(text) {
   return String.fromCharCode(...new TextEncoder().encode(text));
 }
 
-// Paths are relative, so the page also works under a proxy's prefix.
-async function request(method, path) {
-  const token = sessionStorage.getItem(TOKEN_KEY);
-  const headers = token ? { Authorization: `Bearer ${asHeaderBytes(token)}` } : {};
-  const response = await fetch(path, { method, headers }).catch(() => {
-    throw new Problem(0, { detail: "the coordinator does not answer" });
+function parsed(text) {
+  try {
+    return JSON.parse(text, keepExact);
+  } catch {
+    return undefined;
+  }
+}
+
+// A proxy may answer in the coordinator's place, with anything at all.
+function bodyOf(response, text, asText) {
+  if (response.ok && asText) return text;
+  const body = response.status === 204 ? {} : parsed(text);
+  if (response.ok && body && typeof body === "object") return body;
+  const isOurs = response.headers.get("Content-Type")?.includes("problem+json") &&
+    typeof body?.detail === "string" && body.detail;
+  const status = `HTTP ${response.status} ${response.statusText}`.trim();
+  throw new Problem(response.status,
+    isOurs ? body.detail : `the answer was ${status}${response.ok ? ", but not JSON" : ""}`, body);
+}
+
+function transfer(url, init, { slow, signal }) {
+  const isRead = init.method === "GET";
+  const limitMs = slow ? SLOW_TIMEOUT_MS : isRead ? READ_TIMEOUT_MS : COMMAND_TIMEOUT_MS;
+  // A quick request's time includes its wait, so that a silent coordinator is noticed in time.
+  const early = slow ? null : AbortSignal.timeout(limitMs);
+  return (slow ? slowTurns : quickTurns).take(async () => {
+    const limit = early ?? AbortSignal.timeout(limitMs);
+    try {
+      const response =
+        await fetch(url, { ...init, signal: signal ? AbortSignal.any([signal, limit]) : limit });
+      return { response, text: await response.text() };
+    } catch {
+      signal?.throwIfAborted();
+      const doubt = isRead ? "" : ", so this may or may not have been done";
+      throw new Problem(0, `the coordinator does not answer${doubt}`);
+    }
   });
+}
+
+/**
+ * @typedef {object} RequestOptions
+ * @property {Record<string, unknown>} [query] Empty values are left out.
+ * @property {unknown} [json] A body to send as JSON.
+ * @property {BodyInit} [body] Any other body, whose type goes in `headers`.
+ * @property {Record<string, string>} [headers]
+ * @property {boolean} [slow] It may wait for a source or a worker, or go through many runs.
+ * @property {boolean} [asText] The answer is wanted as text, not parsed as JSON.
+ * @property {AbortSignal} [signal]
+ */
+
+/**
+ * Paths are relative, so the page also works under a proxy's prefix.
+ * @param {string} method
+ * @param {string} path
+ * @param {RequestOptions} [options]
+ * @returns {Promise<{body: any, headers: Headers, status: number}>}
+ * @throws {Problem}
+ */
+export async function exchange(method, path, options = {}) {
+  const token = storedToken();
+  const hasJson = options.json !== undefined;
+  const { response, text } = await transfer(path + queryText(options.query ?? {}), {
+    method,
+    // A browser makes a request wait for a cached one to the same URL.
+    cache: "no-store",
+    body: hasJson ? JSON.stringify(options.json) : options.body,
+    headers: {
+      ...token && { Authorization: `Bearer ${asHeaderBytes(token)}` },
+      ...hasJson && { "Content-Type": "application/json" },
+      ...options.headers,
+    },
+  }, options);
   if (response.status === 401) {
-    const replacedMeanwhile = token !== sessionStorage.getItem(TOKEN_KEY);
-    if (!replacedMeanwhile) await signIn(token ? "That token is wrong." : "");
-    return request(method, path);
+    if (token === storedToken()) await askForToken(token ? "That token is wrong." : "");
+    return exchange(method, path, options);
   }
-  const text = await response.text();
-  if (!response.headers.get("Content-Type")?.includes("json")) {
-    throw new Problem(response.status, { detail: `the answer was HTTP ${response.status}` });
-  }
-  const body = JSON.parse(text, keepExact);
-  if (!response.ok) throw new Problem(response.status, body);
-  return body;
+  const { headers, status } = response;
+  return { body: bodyOf(response, text, options.asText), headers, status };
 }
 
-function get(path, parameters = {}) {
-  return request("GET", path + queryText(parameters));
+/**
+ * A command. It goes on when the reader leaves the page.
+ * @param {string} method
+ * @param {string} path
+ * @param {RequestOptions} [options]
+ * @returns {Promise<any>} The answer's body.
+ */
+export async function send(method, path, options) {
+  return (await exchange(method, path, options)).body;
 }
 
+/**
+ * A read for the page on show. It is cancelled when the reader leaves.
+ * @param {string} path
+ * @param {Record<string, unknown>} [query]
+ * @param {RequestOptions} [options]
+ * @returns {Promise<any>} The answer's body.
+ */
+export function get(path, query, options) {
+  return send("GET", path, { query, signal: pageReads.signal, ...options });
+}

@@ -1,111 +1,142 @@
-// Picks the view that the address names, keeps it fresh, and carries out what is pressed.
-// A view gives its title and then its nodes.
+// Shows the page that the address names, keeps it fresh, and says when it is not.
+
+import { markBusy } from "./actions.js";
+import { cancelReads, get } from "./client.js";
+import { html, patch } from "./dom.js";
+import { currentPlace, pages, setRedraw } from "./pages.js";
+import { duration, errorNotice, heading, place, sentence } from "./parts.js";
+import { setIdentity } from "./session.js";
 
 const REFRESH_MS = 3000;
-const TYPING_PAUSE_MS = 200;
-const TOAST_MS = 6000;
 const THEME_KEY = "picket-theme";
-
-const VIEWS = {
-  overview: { list: overviewView },
-  sources: { list: sourcesView, one: sourceView },
-  runs: { list: runsView, one: runView },
-};
 
 const viewElement = document.getElementById("view");
 const troubleElement = document.getElementById("trouble");
-const toastElement = document.getElementById("toast");
-const commandsInFlight = new Set();
-let latestDraw = 0;
-let shownPage = null;
-let refreshTimer, typingTimer, toastTimer;
+// Where the reader was on each entry of the history: its scroll, and the link that had the focus.
+const positions = new Map();
+let visit = null;
+let shown = { page: null, at: 0, isError: false };
+let isIdentified = false;
+let refreshTimer;
 
-function currentPlace() {
-  const [path, query] = location.hash.replace(/^#\/?/, "").split("?");
-  const [first, subject] = path.split("/");
-  const section = Object.hasOwn(VIEWS, first) ? first : "overview";
-  return { section, subject, parameters: Object.fromEntries(new URLSearchParams(query)) };
+function drawTabs(section) {
+  const current = pages.get(section)?.under ?? section;
+  const tabs = [...pages].filter(([, { tab }]) => tab && (tab.when?.() ?? true))
+    .sort(([, a], [, b]) => a.tab.order - b.tab.order);
+  patch(document.getElementById("tabs"), tabs.map(([name, { tab }]) => html("a", {
+    key: name, href: place(name), "aria-current": name === current && "page",
+  }, tab.label)));
 }
 
-function show(page, section, [title, ...nodes]) {
-  const wanted = html("div", null, nodes);
-  for (const button of wanted.querySelectorAll("[data-post]")) {
-    if (commandsInFlight.has(button.dataset.post)) button.setAttribute("aria-disabled", "true");
-  }
-  if (page !== shownPage) {
+function rememberPosition() {
+  if (!visit?.hasArrived) return;
+  const link = document.activeElement.closest("main a");
+  positions.set(visit.entry, {
+    scroll: scrollY, href: link?.getAttribute("href"), top: link?.getBoundingClientRect().top,
+  });
+}
+
+// Rows may have come since, so the link that was followed goes back to where it was in the window.
+function restorePosition({ scroll = 0, href, top } = {}) {
+  const link = href && viewElement.querySelector(`a[href="${CSS.escape(href)}"]`);
+  scrollTo(0, link ? scrollY + link.getBoundingClientRect().top - top : scroll);
+  link?.focus({ preventScroll: true });
+}
+
+function show([title, ...content], isError = false) {
+  const page = `${visit.section}/${visit.subject}`;
+  if (page !== shown.page) {
     viewElement.replaceChildren();
-    if (shownPage) viewElement.focus({ preventScroll: true });
+    if (shown.page) viewElement.focus({ preventScroll: true });
   }
-  shownPage = page;
-  patchChildren(viewElement, wanted);
+  shown = { page, at: Date.now(), isError, visit };
+  patch(viewElement, content);
+  viewElement.ariaBusy = null;
+  markBusy();
+  drawTabs(visit.section);
   document.title = `${title} · Picket`;
-  for (const tab of document.querySelectorAll("[data-section]")) {
-    tab.setAttribute("aria-current", tab.dataset.section === section ? "page" : "false");
+}
+
+function warn(failure) {
+  troubleElement.hidden = !failure;
+  document.body.classList.toggle("stale", Boolean(failure));
+  // Only the cause is an alert, or a screen reader would say each new age.
+  patch(troubleElement, failure && [
+    html("strong", { role: "alert" }, sentence(failure.message)),
+    ` What you see is ${duration(Date.now() - shown.at)} old.`,
+  ]);
+}
+
+// What is on show stays there through an outage, under a warning.
+function showFailure(failure) {
+  const isOutage = failure.status === 0 || failure.status === 429 || failure.status >= 500 ||
+    failure.status === 200;
+  if (failure.status === undefined) console.error(failure);
+  if (isOutage && shown.visit === visit && !shown.isError) return warn(failure);
+  warn(null);
+  show(["Error", errorNotice(sentence(failure.message), failure.hint)], true);
+}
+
+function missingView() {
+  return ["Not found", heading("There is no such page")];
+}
+
+async function identify() {
+  setIdentity(await get("v1/me").catch((error) => {
+    if (error.status === 404) return { role: "admin" };
+    throw error;
+  }));
+  isIdentified = true;
+}
+
+async function drawOnce(mine, isRefresh) {
+  const page = pages.get(mine.section);
+  const view = (mine.subject ? page?.one : page?.list) ?? missingView;
+  try {
+    // For a page at rest, this is also what notices an outage.
+    if (isRefresh || !isIdentified) await identify();
+    const isResting = isRefresh && mine.resting && !shown.isError;
+    const drawing = isResting ? null : await view(mine.parameters, mine.subject, mine);
+    if (mine !== visit) return;
+    if (drawing) show(drawing);
+    warn(null);
+    if (!mine.hasArrived && !mine.isRefinement) restorePosition(positions.get(mine.entry));
+    mine.hasArrived = true;
+  } catch (failure) {
+    if (mine === visit) showFailure(failure);
   }
 }
 
-async function draw() {
+// A visit's drawings come one after another, and at most one waits.
+function draw(isRefresh = false) {
+  const mine = visit;
   clearTimeout(refreshTimer);
-  const thisDraw = ++latestDraw;
-  const { section, subject, parameters } = currentPlace();
-  const page = `${section}/${subject}`;
-  const view = (subject && VIEWS[section].one) || VIEWS[section].list;
-  let content, failure;
-  try {
-    content = await view(parameters, decodeURIComponent(subject ?? ""));
-  } catch (error) {
-    failure = error;
-  }
-  if (thisDraw !== latestDraw) return;
-
-  // What is on show stays there through an outage, under a warning.
-  const refused = failure?.status >= 400 && failure.status < 500;
-  const keepShown = failure && !refused && page === shownPage;
-  troubleElement.hidden = !keepShown;
-  if (keepShown) troubleElement.textContent = `${failure.message}. This page may be out of date.`;
-  else show(page, section, content ?? ["Error", errorNotice(failure.message, failure.hint)]);
-  if (!document.hidden) refreshTimer = setTimeout(draw, REFRESH_MS);
+  mine.isAsked ||= !isRefresh;
+  mine.waiting ??= mine.drawing.then(async () => {
+    const { isAsked } = mine;
+    Object.assign(mine, { waiting: null, isAsked: false });
+    if (mine === visit) await drawOnce(mine, !isAsked);
+    if (mine === visit && !mine.waiting && !document.hidden) {
+      refreshTimer = setTimeout(draw, REFRESH_MS, true);
+    }
+  });
+  mine.drawing = mine.waiting;
+  return mine.drawing;
 }
 
-function toast(text, failed) {
-  toastElement.textContent = text;
-  toastElement.className = failed ? "bad" : "";
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => toastElement.replaceChildren(), TOAST_MS);
-}
-
-function outcomeText(result) {
-  if ("fired" in result) {
-    const found = ["fired", "held", "deferred"].filter((kind) => result[kind] > 0)
-      .map((kind) => `${counted(result[kind], "item")} ${kind}`);
-    return result.ok ? `Polled: ${found.join(", ") || "nothing new"}.`
-      : `The poll failed: ${result.error}`;
-  }
-  if ("changed" in result) return `${counted(result.changed, "run")} changed.`;
-  if ("id" in result) return `Run ${result.id} is ${result.state}.`;
-  return result.state ? `${result.name} is ${result.state}.`
-    : `${counted(result.workflows, "source")} changed.`;
-}
-
-async function carryOut(button) {
-  const { post: path, confirm: question } = button.dataset;
-  if (commandsInFlight.has(path) || (question && !confirm(question))) return;
-  commandsInFlight.add(path);
-  button.setAttribute("aria-disabled", "true");
-  try {
-    const result = await request("POST", path);
-    toast(outcomeText(result), result.ok === false);
-  } catch (error) {
-    toast(`${error.message}.`, true);
-  }
-  commandsInFlight.delete(path);
-  draw();
-}
-
-function search(q) {
-  const { section, parameters } = currentPlace();
-  history.replaceState(null, "", place(section, null, { ...parameters, q, after: null }));
-  draw();
+function arrive() {
+  cancelReads();
+  if (!history.state?.entry) history.replaceState({ entry: Math.random() }, "");
+  const { entry } = history.state;
+  const mine = {
+    ...currentPlace(), entry, address: location.hash, isRefinement: entry === visit?.entry,
+    state: {}, resting: false, drawing: Promise.resolve(),
+    show: (drawing) => mine === visit && show(drawing),
+  };
+  visit = mine;
+  viewElement.ariaBusy = "true";
+  drawTabs(mine.section);
+  return draw();
 }
 
 function switchTheme() {
@@ -115,27 +146,23 @@ function switchTheme() {
   localStorage.setItem(THEME_KEY, root.dataset.theme);
 }
 
-viewElement.addEventListener("click", ({ target }) => {
-  const button = target.closest("[data-post]");
-  if (button) carryOut(button);
-});
-viewElement.addEventListener("input", ({ target }) => {
-  clearTimeout(typingTimer);
-  typingTimer = setTimeout(search, TYPING_PAUSE_MS, target.value.trim());
-});
 document.addEventListener("keydown", (event) => {
   const field = document.getElementById("search");
-  if (event.key === "/" && field && !event.target.matches("input")) {
+  if (event.key === "/" && field && !event.target.matches("input, textarea, select")) {
     event.preventDefault();
     field.focus();
   }
 });
-document.addEventListener("visibilitychange", () => document.hidden || draw());
+document.addEventListener("visibilitychange", () => document.hidden || draw(true));
 document.getElementById("theme").addEventListener("click", switchTheme);
+// The policy lets no form be sent.
+viewElement.addEventListener("submit", (event) => event.preventDefault());
 addEventListener("hashchange", () => {
-  clearTimeout(typingTimer);
-  draw().then(() => scrollTo(0, 0));
+  rememberPosition();
+  arrive();
 });
 
+history.scrollRestoration = "manual";
 document.documentElement.dataset.theme = localStorage.getItem(THEME_KEY) ?? "system";
-draw();
+setRedraw(() => (visit.address === location.hash ? draw() : arrive()));
+arrive();

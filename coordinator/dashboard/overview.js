@@ -1,5 +1,12 @@
 // The overview: is it healthy, and if not, where to look.
 
+import { get } from "./client.js";
+import { html } from "./dom.js";
+import { registerPage } from "./pages.js";
+import { badge, byteSize, card, counted, duration, link, number, place, table } from "./parts.js";
+import { highest, plot, sum } from "./plot.js";
+import { BROKEN_STATES, loadSources, sourceTable } from "./sources.js";
+
 const OVERVIEW_ROWS = 5;
 
 function troubles({ workflows, runs, workers, store }) {
@@ -82,3 +89,4 @@ async function overviewView() {
     card("Workers", workerTable(stats.workers))];
 }
 
+registerPage("overview", { list: overviewView, tab: { label: "Overview", order: 10 } });

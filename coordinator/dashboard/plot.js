@@ -1,11 +1,16 @@
 // Bar plots of the samples of /v1/stats/history.
 
+import { html, svg } from "./dom.js";
+import { card, duration } from "./parts.js";
+
 const BAR_COUNT = 60;
 const BAR_WIDTH = 10;
 const PLOT_HEIGHT = 100;
 
-const sum = (values) => values.reduce((total, value) => total + value, 0);
-const highest = (values) => Math.max(0, ...values);
+/** @type {(values: number[]) => number} */
+export const sum = (values) => values.reduce((total, value) => total + value, 0);
+/** @type {(values: number[]) => number} */
+export const highest = (values) => Math.max(0, ...values);
 
 // The samples of each bar, oldest first. The newest bar ends at the newest sample.
 function barsOf({ samples, interval_s }) {
@@ -22,8 +27,17 @@ function roundUp(value) {
   return [1, 2, 5, 10].map((step) => step * power).find((top) => top >= value);
 }
 
-// Each of `series` is {field, label, tone}, and is drawn in front of the one before it.
-function plot(title, history, { series, combine, format, perBar }) {
+/**
+ * @param {string} title
+ * @param {{samples: object[], interval_s: number}} history
+ * @param {object} options
+ * @param {{field: string, label: string, tone: string}[]} options.series From back to front.
+ * @param {(values: number[]) => number} options.combine
+ * @param {(value: number) => string} options.format
+ * @param {boolean} [options.perBar]
+ * @returns {HTMLElement}
+ */
+export function plot(title, history, { series, combine, format, perBar }) {
   const { bars, barMs } = barsOf(history);
   const valueOf = (samples, { field }) => combine(samples.map((sample) => sample[field]));
   const top = roundUp(highest(bars.flatMap((bar) => series.map((one) => valueOf(bar, one)))));
@@ -53,4 +67,3 @@ function plot(title, history, { series, combine, format, perBar }) {
     html("p", { class: "axis" },
       html("span", null, `${duration(barMs * BAR_COUNT)} ago`), html("span", null, "now")));
 }
-

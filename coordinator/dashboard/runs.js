@@ -1,5 +1,14 @@
 // The list of runs, newest first, and the page of one.
 
+import { actionButton } from "./actions.js";
+import { get, send } from "./client.js";
+import { html } from "./dom.js";
+import { registerPage } from "./pages.js";
+import {
+  PAGE_SIZE, actions, badge, capitalised, card, counted, errorNotice, facts, heading, link, moment,
+  pager, place, table, toolbar,
+} from "./parts.js";
+
 const TITLE_FIELDS = ["title", "name", "subject", "text", "message", "key"];
 const TITLE_LENGTH = 200;
 // A search answers in short pages. After this many, the reader is asked whether to go on.
@@ -20,7 +29,8 @@ const RUN_WARNINGS = {
   replay: "Every step will run again, as a new delivery.",
 };
 
-function itemTitle(item) {
+/** @type {(item: unknown) => string} */
+export function itemTitle(item) {
   const field = TITLE_FIELDS.find((name) => typeof item?.[name] === "string" && item[name]);
   if (field) return item[field].slice(0, TITLE_LENGTH);
   if (Array.isArray(item?.items)) return counted(item.items.length, "item");
@@ -28,13 +38,13 @@ function itemTitle(item) {
 }
 
 function runButtons({ id }, commands) {
-  return actions(commands.map((command) => commandButton(
-    capitalised(command), `v1/runs/${id}/${command}`, {
-      subject: `run ${id}`,
-      primary: !RUN_WARNINGS[command],
-      confirm: RUN_WARNINGS[command] &&
-        `${capitalised(command)} run ${id}? ${RUN_WARNINGS[command]}`,
-    })));
+  return actions(commands.map((command) => actionButton(capitalised(command), {
+    subject: `run ${id}`,
+    primary: !RUN_WARNINGS[command],
+    ask: () => RUN_WARNINGS[command] &&
+      { text: `${capitalised(command)} run ${id}?`, detail: RUN_WARNINGS[command] },
+    run: async () => `Run ${id} is ${(await send("POST", `v1/runs/${id}/${command}`)).state}.`,
+  })));
 }
 
 function runSummary(run) {
@@ -46,7 +56,8 @@ function runSummary(run) {
   ];
 }
 
-function runTable(runs, whenEmpty) {
+/** @type {(runs: object[], whenEmpty: string) => HTMLElement} */
+export function runTable(runs, whenEmpty) {
   const everyday = (run) => RUN_COMMANDS[run.state].filter((command) => command !== "replay");
   return table([
     ["State", (run) => badge(run.state)],
@@ -73,9 +84,14 @@ async function loadRuns({ workflow, state, q, after }) {
 function bulkActions({ workflow, state, q }, runs) {
   const commands = { failed: ["retry"], held: ["release", "cancel"] }[state];
   const which = `every ${state} run${workflow ? ` of ${workflow}` : ""}`;
-  return commands && !q && runs.length > 1 && actions(commands.map((command) => commandButton(
-    `${capitalised(command)} all`, `v1/runs/${command}${queryText({ workflow, state })}`,
-    { confirm: `${capitalised(command)} ${which}?` })));
+  return commands && !q && runs.length > 1 && actions(commands.map((command) => actionButton(
+    `${capitalised(command)} all`, {
+      ask: () => ({ text: `${capitalised(command)} ${which}?` }),
+      async run() {
+        const { changed } = await send("POST", `v1/runs/${command}`, { query: { workflow, state } });
+        return `${counted(changed, "run")} changed.`;
+      },
+    })));
 }
 
 async function runsView(parameters) {
@@ -89,7 +105,8 @@ async function runsView(parameters) {
     pager("runs", parameters, next)];
 }
 
-function jsonBlock(value, label) {
+/** @type {(value: unknown, label: string) => HTMLElement} */
+export function jsonBlock(value, label) {
   return html("pre", { tabindex: 0, role: "group", "aria-label": label },
     JSON.stringify(value ?? null, null, 2));
 }
@@ -130,3 +147,4 @@ async function runView(parameters, id) {
       card("Steps", stepList(run.steps)), card("Item", jsonBlock(run.item, "Item")))];
 }
 
+registerPage("runs", { list: runsView, one: runView, tab: { label: "Runs", order: 30 } });

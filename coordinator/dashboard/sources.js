@@ -1,12 +1,22 @@
 // The list of sources, broken ones first, and the page of one.
 
-const BROKEN_STATES = ["disabled", "failing"];
+import { actionButton } from "./actions.js";
+import { get, send } from "./client.js";
+import { html } from "./dom.js";
+import { registerPage } from "./pages.js";
+import {
+  PAGE_SIZE, actions, badge, card, counted, duration, errorNotice, facts, heading, link, moment,
+  number, pager, place, table, toolbar,
+} from "./parts.js";
+import { runTable } from "./runs.js";
+
+export const BROKEN_STATES = ["disabled", "failing"];
 const SOURCE_STATES = [...BROKEN_STATES, "paused", "healthy"];
 const PUSHED_TRIGGERS = ["webhook", "stream"];
 const RECENT_RUNS = 10;
 
 // Reads one state after another. A cursor is STATE:NAME, of the last source shown.
-async function loadSources(states, { q, after }, limit) {
+export async function loadSources(states, { q, after }, limit) {
   const [, afterState, afterName] = after?.match(/^(\w+):(.*)$/) ?? [];
   const sources = [];
   for (const state of states.slice(Math.max(0, states.indexOf(afterState)))) {
@@ -24,13 +34,27 @@ function sourcePath(name) {
   return `v1/workflows/${encodeURIComponent(name)}`;
 }
 
+async function poll(name) {
+  const result = await send("POST", `${sourcePath(name)}/poll`, { slow: true });
+  if (!result.ok) return { text: `The poll failed: ${result.error}`, failed: true };
+  const found = ["fired", "held", "deferred"].filter((kind) => result[kind] > 0)
+    .map((kind) => `${counted(result[kind], "item")} ${kind}`);
+  return `Polled: ${found.join(", ") || "nothing new"}.`;
+}
+
+async function steer(name, verb) {
+  const result = await send("POST", `${sourcePath(name)}/${verb}`);
+  return result.state ? `${result.name} is ${result.state}.`
+    : `${counted(result.workflows, "source")} changed.`;
+}
+
 function sourceActions({ name, state, trigger }) {
-  const button = (label, verb) =>
-    commandButton(label, `${sourcePath(name)}/${verb}`, { subject: name });
-  const stopped = state === "paused" || state === "disabled";
+  const [label, verb] =
+    state === "paused" || state === "disabled" ? ["Resume", "resume"] : ["Pause", "pause"];
   return actions(
-    !PUSHED_TRIGGERS.includes(trigger) && button("Poll", "poll"),
-    stopped ? button("Resume", "resume") : button("Pause", "pause"));
+    !PUSHED_TRIGGERS.includes(trigger) &&
+      actionButton("Poll", { subject: name, run: () => poll(name) }),
+    actionButton(label, { subject: name, key: "pause", run: () => steer(name, verb) }));
 }
 
 function sourceSummary(source) {
@@ -43,7 +67,7 @@ function sourceSummary(source) {
   ];
 }
 
-function sourceTable(sources) {
+export function sourceTable(sources) {
   return table([
     ["State", (source) => badge(source.state)],
     ["Source", sourceSummary, "main"],
@@ -104,3 +128,6 @@ async function sourceView(parameters, name) {
       link(place("runs", null, { workflow: name }), "All its runs"))];
 }
 
+registerPage("sources", {
+  list: sourcesView, one: sourceView, tab: { label: "Sources", order: 20 },
+});

@@ -1,78 +1,10 @@
 """The dashboard, in headless Chromium."""
 
-import os
-
-import pytest
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
-from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 
-from support import Feed, Response, need_program, wait_for
+from support import Feed, Response, wait_for
+from support.browser import MARKUP
 from support.hooks import hook_workflow, push
-
-MARKUP = '<img src=x onerror="document.title=1"><script>alert(1)</script><b>bold</b>'
-
-
-class Page:
-    """The page redraws itself, so a look is one script, and an action finds its element anew."""
-
-    def __init__(self, driver):
-        self.driver = driver
-
-    def open(self, url, width=1200):
-        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
-            "width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False})
-        self.driver.get(url)
-
-    def texts(self, selector):
-        return self.driver.execute_script(
-            "return [...document.querySelectorAll(arguments[0])].map(e => e.innerText)", selector)
-
-    def wait_text(self, selector, text):
-        wait_for(lambda: any(text in found for found in self.texts(selector)),
-                 f"{text!r} in {selector}")
-
-    def find(self, selector):
-        return wait_for(lambda: self.driver.find_elements(By.CSS_SELECTOR, selector), selector)[0]
-
-    def press(self, label):
-        path = f'//*[self::a or self::button][normalize-space()="{label}" or @aria-label="{label}"]'
-        wait_for(lambda: self.driver.find_elements(By.XPATH, path), label)[0].click()
-
-    def type(self, *keys):
-        webdriver.ActionChains(self.driver).send_keys(*keys).perform()
-
-    def value(self, expression):
-        return self.driver.execute_script(f"return {expression}")
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    options = webdriver.ChromeOptions()
-    options.binary_location = need_program("chromium")
-    for flag in ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
-                 "--disable-background-networking", "--disable-component-update",
-                 "--disable-dev-shm-usage", "--no-proxy-server", "--disable-sync",
-                 "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-                 f"--user-data-dir={tmp_path_factory.mktemp('chromium')}",
-                 *(["--no-sandbox"] if os.geteuid() == 0 else [])]:
-        options.add_argument(flag)
-    options.set_capability("goog:loggingPrefs", {"browser": "WARNING"})
-    with webdriver.Chrome(service=Service(need_program("chromedriver")), options=options) as driver:
-        yield driver
-
-
-@pytest.fixture
-def page(browser):
-    """A script error, a breach of the policy or a request to another host fails the test."""
-    yield Page(browser)
-    elsewhere = browser.execute_script(
-        "return performance.getEntriesByType('resource').map(entry => entry.name)"
-        ".filter(url => !url.startsWith(location.origin))")
-    browser.get("about:blank")
-    assert elsewhere == []
-    assert [entry for entry in browser.get_log("browser") if entry["source"] != "network"] == []
 
 
 def test_an_operator_finds_the_broken_feed_among_ten_thousand_and_retries_a_run(
@@ -164,7 +96,7 @@ def test_held_runs_can_be_released_and_cancelled_on_a_phone(coordinator, origin,
     page.wait_text(".heading .badge", "succeeded")
     page.open(picket.url + "/#/runs?state=held", width=360)
     page.press("Cancel all")
-    page.driver.switch_to.alert.accept()
+    page.confirm()
     page.wait_text("#toast", "4 runs changed")
     assert picket.stats()["runs"]["cancelled"] == 4
 
