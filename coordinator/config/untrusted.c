@@ -44,6 +44,10 @@ UntrustedLoad *untrusted_begin(const Config *base, const DefinitionLimits *limit
     return load;
 }
 
+void untrusted_note_no_secrets(UntrustedLoad *load) {
+    load->loader.secrets.isolated = true;
+}
+
 const Value *untrusted_read(UntrustedLoad *load, Str text, Arena *arena) {
     Loader *loader = &load->loader;
     const Node *documents = yaml_read(text, "", &loader->load, &loader->report);

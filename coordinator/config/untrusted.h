@@ -26,6 +26,9 @@ typedef struct UntrustedLoad UntrustedLoad;
 
 /* limits may be NULL. Shares base, so it runs on the thread that owns that. */
 UntrustedLoad *untrusted_begin(const Config *base, const DefinitionLimits *limits);
+/* For what is compiled only to be tried once: its keys are not noted for redaction, which lasts as
+ * long as the process. */
+void untrusted_note_no_secrets(UntrustedLoad *load);
 /* Reads JSON or YAML. From here on a finding has a JSON pointer, and its line and column in text.
  * NULL after a fault. */
 const Value *untrusted_read(UntrustedLoad *load, Str text, Arena *arena);

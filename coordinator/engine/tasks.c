@@ -30,6 +30,7 @@ struct Tasks {
     Heap overdue[STANDING_COUNT]; /* of tasks that are out, by when they may have to give way */
     Heap wakes;                   /* of tasks */
     Heap renders[STANDING_COUNT]; /* of tasks that found no room in a browser, by their due time */
+    Heap watches;                 /* of tasks whose type has a watch */
     Task *all;
     bool stopping;
     int64_t clock_offset_ms; /* of the wall clock, when the timers of `cron` were set */
@@ -58,6 +59,7 @@ void tasks_destroy(Tasks **tasks) {
         heap_free(&self->renders[i]);
     }
     heap_free(&self->wakes);
+    heap_free(&self->watches);
     free(self);
     *tasks = NULL;
 }
@@ -127,7 +129,7 @@ void tasks_stop(Tasks *tasks, bool at_once) {
     tasks->stopping = true;
     Task *task, *next;
     DL_FOREACH_SAFE(tasks->all, task, next) {
-        if (at_once || task->type->endless || task->state < TASK_OUT)
+        if (at_once || task->type->endless || task->type->watch || task->state < TASK_OUT)
             task->type->cancel(task, &error_stopping);
     }
 }
@@ -258,6 +260,8 @@ void task_open(Tasks *tasks, Task *task, const TaskType *type, Workflow *workflo
         task->due_ms = now_ms(tasks);
     task->job.type = &type->job;
     DL_APPEND(tasks->all, task);
+    if (type->watch)
+        heap_set(&tasks->watches, &task->watch, now_ms(tasks) + SECOND_MS);
     if (type->extra)
         workflow->tasks.extra_count++;
     else
@@ -267,6 +271,7 @@ void task_open(Tasks *tasks, Task *task, const TaskType *type, Workflow *workflo
 
 void task_close(Task *task) {
     recall(task);
+    heap_remove(&task->tasks->watches, &task->watch);
     DL_DELETE(task->tasks->all, task);
     if (task->type->extra)
         task->workflow->tasks.extra_count--;
@@ -428,7 +433,8 @@ static void use_slot(Tasks *tasks, Task *task) {
         return;
     }
     const bool suspect = task->workflow->tasks.crashes >= SUSPECT_AFTER_CRASHES;
-    const JobNeeds needs = {registry_owner(tasks->registry, task->workflow),
+    const bool has_owner = task->workflow->slot != NO_SLOT;
+    const JobNeeds needs = {has_owner ? registry_owner(tasks->registry, task->workflow) : SIZE_MAX,
                             .suspect = suspect && !task->type->endless,
                             .revision = needed_revision(task), .budget = task->job.budget,
                             .standing = task->job.standing};
@@ -457,6 +463,14 @@ static void wake_due(Tasks *tasks) {
             task_requeue(task, false);
         else
             busy += task->type->wake(task);
+    }
+}
+
+static void watch_due(Tasks *tasks) {
+    for (HeapNode *node; (node = heap_first(&tasks->watches)) && node->at <= now_ms(tasks);) {
+        Task *task = CONTAINER_OF(node, Task, watch);
+        heap_set(&tasks->watches, node, now_ms(tasks) + SECOND_MS);
+        task->type->watch(task);
     }
 }
 
@@ -575,6 +589,7 @@ int64_t tasks_tick(Tasks *tasks) {
         tasks->caught_up_ms = now_ms(tasks) + STALL_MS;
     const bool may_put_back = !tasks->stopping && now_ms(tasks) >= tasks->caught_up_ms;
     wake_due(tasks);
+    watch_due(tasks);
     for (HostTurn *turn; may_put_back && (turn = hosts_find_blocker(hosts, now_ms(tasks)));)
         put_back(tasks, CONTAINER_OF(turn, Task, turn));
     const bool resumed = resume_render(tasks);
@@ -585,7 +600,7 @@ int64_t tasks_tick(Tasks *tasks) {
         return now_ms(tasks);
     const int64_t blocker_ms = later(hosts_next_blocker_ms(hosts), tasks->caught_up_ms);
     const int64_t next_ms =
-        sooner(sooner(due_ms, blocker_ms),
+        sooner(sooner(sooner(due_ms, blocker_ms), first_ms(&tasks->watches)),
                sooner(hosts_next_ms(hosts, HOST_QUEUE_URGENT), first_ms(&tasks->wakes)));
     tasks->tick_due_ms = later(next_ms, now_ms(tasks));
     return next_ms;

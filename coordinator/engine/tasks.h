@@ -9,6 +9,9 @@
 typedef struct Tasks Tasks;
 typedef struct Task Task;
 
+/* The slot of a probe's workflow, which no registry has and no worker owns. */
+#define NO_SLOT UINT32_MAX
+
 typedef enum {
     TASK_QUEUED,    /* for a slot at its connection, and then at its host */
     TASK_NO_WORKER, /* none could take it, so it will queue again */
@@ -27,6 +30,9 @@ typedef struct {
     JobType job;
     bool extra;   /* goes beside the workflow's own task, and leaves its timer alone */
     bool endless; /* holds no slot at its host or its worker, and is not waited for in a drain */
+    /* If set, it is called every second, in any state, and may close the task. Such a task is not
+     * waited for in a drain either. */
+    void (*watch)(Task *task);
 } TaskType;
 
 /* Lives inside its owner, who may read it, and set awaited. */
@@ -41,7 +47,7 @@ struct Task {
 
     Tasks *tasks;
     HostTurn connection_turn, turn;
-    HeapNode wake, overdue, render_turn;
+    HeapNode wake, overdue, render_turn, watch;
     Task *prev, *next;
 };
 

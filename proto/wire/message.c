@@ -48,7 +48,7 @@ static const WireField end_fields[] = {
     IN(U64, end.body_hash), IN(BYTES, end.cursor), IN(BYTES, end.resume), IN(BYTES, end.feed),
     IN(BYTES, end.warning), IN(BYTES, end.error), IN(BYTES, end.hint), IN(U32, end.http_status),
     IN(I64, end.retry_after_ms), IN(BOOL, end.rate_limited), IN(BYTES, end.moved_to),
-    IN(I64, end.unsent_ms), IN(I64, end.took_ms), IN(BOOL, end.gave_way),
+    IN(I64, end.unsent_ms), IN(I64, end.took_ms), IN(BOOL, end.gave_way), IN(BYTES, end.found),
 };
 static const WireField outcome_fields[] = {
     IN(BOOL, outcome.ok), IN(BOOL, outcome.retry), IN(I64, outcome.retry_after_ms),

@@ -59,6 +59,8 @@ enum {
     POLL_NO_JSON = 1 << 4,
     /* Give a filtered item a raw hash if it has none, and its json unless that is in `known`. */
     POLL_SHOW_FILTERED = 1 << 5,
+    /* Fill in End.found. Such a poll is untrusted, so no worker of 0.1.0 gets it. */
+    POLL_FIND_FEEDS = 1 << 6,
 };
 
 /* One read of a source, or for a `stream` trigger one connection, which ends only by failing. */
@@ -113,6 +115,9 @@ typedef struct {
     int64_t unsent_ms;      /* what its first request waited in the worker */
     int64_t took_ms;        /* less all that it waited for Picket; 0 if the worker does not say */
     bool gave_way; /* it failed only to free memory for others, and should be tried again */
+    /* With POLL_FIND_FEEDS, JSON {url, moved_to, hash, links}: where the body came from, query and
+     * all, its hash, and if it is a page its feeds as [{url, title}]. May hold a secret. */
+    Str found;
 } End;
 
 typedef struct {
