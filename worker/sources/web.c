@@ -7,6 +7,7 @@
 #include "proto/types/mode_type.h"
 #include "proto/types/source_type.h"
 #include "worker/http/headers.h"
+#include "worker/parse/feed_links.h"
 #include "worker/parse/html_fragment.h"
 #include "worker/parse/parse.h"
 #include "worker/render/render.h"
@@ -14,6 +15,7 @@
 #include "worker/sources/sitemaps.h"
 #include "worker/sources/sources.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 enum { HTTP_NO_CONTENT = 204, HTTP_NOT_MODIFIED = 304, SHORTEST_KEY = 8 };
@@ -30,6 +32,7 @@ typedef struct {
     Arena page_arena;
     const Value *document;
     Error parse_error;
+    const Value *feed_links; /* see POLL_FIND_FEEDS */
 } WebPoll;
 
 static void release(void *context) {
@@ -76,6 +79,7 @@ static const char *shown_url(Job *job, const WebPoll *web) {
 
 static void fail(Job *job, const WebPoll *web, const Error *err) {
     End end = {.status = END_FAILED, .error = str_of(err->message), .hint = str_of(err->hint)};
+    end.found = web->end.found;
     if (web->response) {
         end.http_status = web->response->status;
         end.retry_after_ms = web->response->retry_after_ms;
@@ -115,8 +119,24 @@ static int take_index(Job *job, WebPoll *web, Error *err) {
                         job_arena(job), err);
 }
 
+static Str describe_found(Job *job, const WebPoll *web) {
+    Arena *arena = job_arena(job);
+    Value *found = value_map(arena);
+    value_set_text(arena, found, "url", web->response->url);
+    value_set_text(arena, found, "moved_to", web->response->moved_to);
+    value_set_text(arena, found, "hash", arena_printf(arena, "%" PRIx64, web->end.body_hash).data);
+    value_set(arena, found, "links", web->feed_links);
+    return json_text(arena, found);
+}
+
+static bool finds_feeds(const WebPoll *web) {
+    return (web->poll->flags & POLL_FIND_FEEDS) && web->response;
+}
+
 static void on_parsed(Job *job, void *context) {
     WebPoll *web = context;
+    if (finds_feeds(web))
+        web->end.found = describe_found(job, web);
     PagesVerdict verdict = PAGES_DONE;
     Error *err = &web->parse_error;
     if (err->code < 0 && web->pages.read > 0)
@@ -161,6 +181,9 @@ static void parse(Job *job, void *context) {
     web->document = NULL;
     if (sink_read(job_sink(job), read_page, web, &web->parse_error) == 0)
         web->parse_error.code = 0;
+    else if (finds_feeds(web))
+        web->feed_links = feed_links_find(web->input.body, web->input.content_type,
+                                          str_of(web->response->url), &web->page_arena);
 }
 
 /* Where the page came from, or NULL if that may hold a secret: items keep their links, and only the
