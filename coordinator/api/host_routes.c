@@ -8,10 +8,12 @@ void route_hosts(Call *call) {
         return;
     size_t limit = 0;
     Error err = {0};
-    if (call_page_limit(call, &limit, &err) < 0)
+    bool behind = false;
+    if (call_page_limit(call, &limit, &err) < 0 ||
+        call_parameter_flag(call, "behind", &behind, &err) < 0)
         call_fail(call, &err);
     else
         call_answer_json(call, STATUS_OK,
-                         host_list_describe(engine, call_parameter(call, "after"), limit,
+                         host_list_describe(engine, behind, call_parameter(call, "after"), limit,
                                             &call->arena, clock_now()));
 }

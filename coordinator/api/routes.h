@@ -23,6 +23,8 @@ CallFn route_workflow_command, route_workflow_poll;
 /* stored_routes.c and opml_export.c */
 CallFn route_put_workflow, route_remove_workflow, route_move_workflow, route_definition,
     route_definitions, route_add_sources, route_sources;
+/* group_routes.c */
+CallFn route_groups;
 /* why.c */
 CallFn route_workflow_why;
 /* run_routes.c: the last two take a RunCommand as their variant. */

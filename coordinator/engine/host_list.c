@@ -79,12 +79,17 @@ static const Value *describe_row(const HostRow *row, HostLoad load, Arena *arena
     return map;
 }
 
+static bool is_behind(const Parts *parts, const HostRow *row, Now now) {
+    return row->waiting > 0 ||
+           hosts_load(tasks_hosts(parts->tasks), row->name, now.mono_ms).rest_ms > 0;
+}
+
 static int by_shown_name(const void *left, const void *right) {
     return strcmp((*(const HostRow *const *)left)->shown, (*(const HostRow *const *)right)->shown);
 }
 
-const Value *host_list_describe(Engine *engine, const char *after, size_t limit, Arena *arena,
-                                Now now) {
+const Value *host_list_describe(Engine *engine, bool only_behind, const char *after, size_t limit,
+                                Arena *arena, Now now) {
     const Parts *parts = engine_parts(engine);
     HostRows rows = {.config = catalog_config(parts->catalog)};
     for (size_t slot = 0; slot < registry_count(parts->registry); slot++)
@@ -95,7 +100,8 @@ const Value *host_list_describe(Engine *engine, const char *after, size_t limit,
         arena_alloc(&rows.arena, (HASH_COUNT(rows.by_name) + 1) * sizeof(HostRow *));
     size_t count = 0;
     for (const HostRow *row = rows.by_name; row; row = row->hh.next)
-        if (!after || strcmp(row->shown, after) > 0)
+        if ((!after || strcmp(row->shown, after) > 0) &&
+            (!only_behind || is_behind(parts, row, now)))
             sorted[count++] = row;
     qsort(sorted, count, sizeof(HostRow *), by_shown_name);
 

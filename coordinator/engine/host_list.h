@@ -3,6 +3,7 @@
 
 #include "coordinator/engine/engine.h"
 
-/* Gives {hosts: [{name, sources, waiting, …}], next}, by name. after may be NULL. */
-const Value *host_list_describe(Engine *engine, const char *after, size_t limit, Arena *arena,
-                                Now now);
+/* Gives {hosts: [{name, sources, waiting, …}], next}, by name. after may be NULL. A host is
+ * behind while polls wait for it, or it rests. */
+const Value *host_list_describe(Engine *engine, bool only_behind, const char *after, size_t limit,
+                                Arena *arena, Now now);
