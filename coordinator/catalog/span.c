@@ -24,6 +24,12 @@ bool span_find(const Catalog *catalog, const char *name, WorkflowSpan *out) {
     return first < end;
 }
 
+WorkflowSpan span_of_prefix(const Catalog *catalog, const char *prefix) {
+    CLEANUP(buf_free) Buf bound = {0};
+    buf_printf(&bound, "%s\xff", prefix); /* no UTF-8 has that byte */
+    return (WorkflowSpan){catalog_seek(catalog, prefix), catalog_seek(catalog, bound.data), NULL};
+}
+
 int span_resolve(const Catalog *catalog, const char *name, WorkflowSpan *out, Error *err) {
     if (span_find(catalog, name, out))
         return 0;

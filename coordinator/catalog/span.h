@@ -13,7 +13,9 @@ typedef struct {
 
 /* False if there is no such workflow or definition. The span lasts until the catalog changes. */
 bool span_find(const Catalog *catalog, const char *name, WorkflowSpan *out);
-/* The same, with an ERR_NOT_FOUND that suggests the nearest name. */
+/* The workflows whose names start with prefix, which may be empty. */
+WorkflowSpan span_of_prefix(const Catalog *catalog, const char *prefix);
+/* As span_find, with an ERR_NOT_FOUND that suggests the nearest name. */
 int span_resolve(const Catalog *catalog, const char *name, WorkflowSpan *out, Error *err);
 /* The first workflow of that name's span, or NULL. */
 const WorkflowSpec *span_first(const Catalog *catalog, const char *name);

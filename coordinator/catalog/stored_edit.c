@@ -50,10 +50,8 @@ int stored_edit_check_prefix(const StoredEdit *edit, const char *name, Error *er
 }
 
 static size_t count_with_prefix(const StoredEdit *edit) {
-    const char *prefix = str_of(edit->limits.prefix).data;
-    /* No UTF-8 has that byte. */
-    return catalog_seek(edit->catalog, arena_printf(edit->arena, "%s\xff", prefix).data) -
-           catalog_seek(edit->catalog, prefix);
+    const WorkflowSpan span = span_of_prefix(edit->catalog, str_of(edit->limits.prefix).data);
+    return span.end - span.first;
 }
 
 static int refuse_more(const StoredEdit *edit, Error *err) {

@@ -137,6 +137,7 @@ void config_write_reference(Buf *out) {
     } parts[] = {
         {"The top level", &options_config},
         {"settings", &options_settings},
+        {"settings.tokens.NAME", &options_token},
         {"settings.tls", &options_tls},
         {"settings.backup", &options_backup},
         {"settings.hosts.HOST", &options_host},
