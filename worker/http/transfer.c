@@ -234,7 +234,7 @@ static void finish(HttpTransfer *transfer, CURLcode code) {
 static void on_handle_done(HttpHandle *handle, CURLcode code) {
     HttpTransfer *transfer = CONTAINER_OF(handle, HttpTransfer, handle);
     if (transfer->awaits_lookup) {
-        http_multi_detach(transfer->http->multi, handle);
+        http_loop_detach(http_multi_loop(transfer->http->multi), handle);
         await_lookup(transfer);
     }
     end_lookup(transfer);
@@ -248,7 +248,7 @@ static void run(HttpTransfer *transfer) {
     curl_easy_setopt(transfer->handle.easy, CURLOPT_TIMEOUT_MS, (long)left_ms);
     if (left_ms <= 0)
         finish(transfer, CURLE_OPERATION_TIMEDOUT);
-    else if (!http_multi_attach(transfer->http->multi, &transfer->handle))
+    else if (!http_loop_attach(http_multi_loop(transfer->http->multi), &transfer->handle))
         finish(transfer, CURLE_OUT_OF_MEMORY);
 }
 
@@ -382,7 +382,7 @@ void http_transfer_stop(HttpTransfer *transfer) {
     if (transfer->timer)
         event_free(transfer->timer);
     transfer->timer = NULL;
-    http_multi_detach(transfer->http->multi, &transfer->handle);
+    http_loop_detach(http_multi_loop(transfer->http->multi), &transfer->handle);
     end_lookup(transfer);
     if (transfer->handle.easy)
         curl_easy_setopt(transfer->handle.easy, CURLOPT_ERRORBUFFER, NULL);

@@ -1,22 +1,19 @@
 #include "coordinator/api/http/relay.h"
 
-#include "common/base/timer.h"
+#include "common/net/http_loop.h"
 
-#include <curl/curl.h>
 #include <stdlib.h>
 #include <strings.h>
 
 enum { CONNECT_MS = 2000, IDLE_CONNECTIONS = 32, MAX_IDLE_S = 30 };
 
 struct Relays {
-    struct event_base *base;
-    CURLM *multi;
-    struct event *timer;
+    HttpLoop *loop;
 };
 
 struct Relay {
+    HttpHandle handle; /* first, so that it stands for the relay */
     Relays *relays;
-    CURL *easy;
     struct curl_slist *headers;
     Buf body;
     RelayDoneFn *done;
@@ -34,12 +31,13 @@ static bool is_of_connection(const char *name) {
                                                  "Transfer-Encoding", "Upgrade", "Expect", NULL});
 }
 
-static void finish(Relay *relay, CURLcode code) {
+static void finish(HttpHandle *handle, CURLcode code) {
+    Relay *relay = (Relay *)handle;
     long status = 0, request_bytes = 0;
     const char *media_type = NULL;
-    curl_easy_getinfo(relay->easy, CURLINFO_RESPONSE_CODE, &status);
-    curl_easy_getinfo(relay->easy, CURLINFO_REQUEST_SIZE, &request_bytes);
-    curl_easy_getinfo(relay->easy, CURLINFO_CONTENT_TYPE, &media_type);
+    curl_easy_getinfo(handle->easy, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(handle->easy, CURLINFO_REQUEST_SIZE, &request_bytes);
+    curl_easy_getinfo(handle->easy, CURLINFO_CONTENT_TYPE, &media_type);
     relay->done(relay->context, &(RelayAnswer){.failure = code ? curl_easy_strerror(code) : NULL,
                                                .sent = request_bytes > 0,
                                                .status = (HttpStatus)status,
@@ -47,61 +45,16 @@ static void finish(Relay *relay, CURLcode code) {
                                                .body = buf_str(&relay->body)});
 }
 
-static void on_ready(evutil_socket_t fd, short what, void *context) {
-    Relays *relays = context;
-    int count = 0;
-    curl_multi_socket_action(
-        relays->multi, fd < 0 ? CURL_SOCKET_TIMEOUT : fd,
-        (what & EV_READ ? CURL_CSELECT_IN : 0) | (what & EV_WRITE ? CURL_CSELECT_OUT : 0), &count);
-    for (const CURLMsg *message; (message = curl_multi_info_read(relays->multi, &count));) {
-        void *relay = NULL;
-        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &relay);
-        finish(relay, message->data.result);
-    }
-}
-
-static int watch_socket(CURL *easy, curl_socket_t fd, int what, void *context, void *watch) {
-    (void)easy;
-    Relays *relays = context;
-    if (watch)
-        event_free(watch);
-    watch = NULL;
-    if (what != CURL_POLL_REMOVE) {
-        const int events =
-            (what & CURL_POLL_IN ? EV_READ : 0) | (what & CURL_POLL_OUT ? EV_WRITE : 0);
-        watch = event_new(relays->base, fd, (short)(events | EV_PERSIST), on_ready, relays);
-        event_add(watch, NULL);
-    }
-    curl_multi_assign(relays->multi, fd, watch);
-    return 0;
-}
-
-static int set_timer(CURLM *multi, long delay_ms, void *context) {
-    (void)multi;
-    const Relays *relays = context;
-    if (delay_ms < 0)
-        event_del(relays->timer);
-    else
-        timer_start_ms(relays->timer, delay_ms);
-    return 0;
-}
-
 Relays *relays_new(struct event_base *base) {
     Relays *relays = mem_alloc(sizeof *relays);
-    *relays = (Relays){base, curl_multi_init(), evtimer_new(base, on_ready, relays)};
-    curl_multi_setopt(relays->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
-    curl_multi_setopt(relays->multi, CURLMOPT_SOCKETDATA, relays);
-    curl_multi_setopt(relays->multi, CURLMOPT_TIMERFUNCTION, set_timer);
-    curl_multi_setopt(relays->multi, CURLMOPT_TIMERDATA, relays);
-    curl_multi_setopt(relays->multi, CURLMOPT_MAXCONNECTS, (long)IDLE_CONNECTIONS);
+    relays->loop = http_loop_new(base, IDLE_CONNECTIONS);
     return relays;
 }
 
 void relays_destroy(Relays **relays) {
     if (!*relays)
         return;
-    curl_multi_cleanup((*relays)->multi);
-    event_free((*relays)->timer);
+    http_loop_destroy(&(*relays)->loop);
     free(*relays);
     *relays = NULL;
 }
@@ -121,7 +74,7 @@ static size_t receive(char *data, size_t size, size_t count, void *body) {
 }
 
 static void set_request(Relay *relay, const ApiClient *client, const char *added) {
-    CURL *easy = relay->easy;
+    CURL *easy = relay->handle.easy;
     CLEANUP(buf_free) Buf target = {0};
     buf_add_str(&target, listener_path(client).len ? listener_path(client) : STR("/"));
     if (listener_query(client))
@@ -162,10 +115,12 @@ Relay *relay_start(Relays *relays, const ApiClient *client, RelayTarget target, 
                    void *context) {
     Relay *relay = mem_alloc(sizeof *relay);
     CURL *easy = curl_easy_init();
-    *relay = (Relay){.relays = relays, .easy = easy, .done = done, .context = context};
+    *relay = (Relay){.handle = {.easy = easy, .done = finish},
+                     .relays = relays,
+                     .done = done,
+                     .context = context};
     set_target(easy, target);
     set_request(relay, client, target.header);
-    curl_easy_setopt(easy, CURLOPT_PRIVATE, relay);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     /* Otherwise giving up would wait, on the loop, for a look-up of the name. */
     curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
@@ -176,7 +131,8 @@ Relay *relay_start(Relays *relays, const ApiClient *client, RelayTarget target, 
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, &relay->body);
-    curl_multi_add_handle(relays->multi, easy);
+    const bool attached = http_loop_attach(relays->loop, &relay->handle);
+    CHECK(attached);
     return relay;
 }
 
@@ -184,8 +140,8 @@ void relay_destroy(Relay **relay) {
     Relay *self = *relay;
     if (!self)
         return;
-    curl_multi_remove_handle(self->relays->multi, self->easy);
-    curl_easy_cleanup(self->easy);
+    http_loop_detach(self->relays->loop, &self->handle);
+    curl_easy_cleanup(self->handle.easy);
     curl_slist_free_all(self->headers);
     buf_free(&self->body);
     free(self);
@@ -194,14 +150,14 @@ void relay_destroy(Relay **relay) {
 
 bool relay_has_header(const Relay *relay, const char *name) {
     struct curl_header *header = NULL;
-    return curl_easy_header(relay->easy, name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK;
+    return curl_easy_header(relay->handle.easy, name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK;
 }
 
 void relay_each_header(const Relay *relay, ListenerHeaderFn *visit, void *context) {
     static const char *const of_every_answer[] = {"Content-Type", "Cache-Control", "Date",
                                                   "X-Content-Type-Options", NULL};
     for (struct curl_header *header = NULL;
-         (header = curl_easy_nextheader(relay->easy, CURLH_HEADER, -1, header));)
+         (header = curl_easy_nextheader(relay->handle.easy, CURLH_HEADER, -1, header));)
         if (!is_of_connection(header->name) && !is_one_of(header->name, of_every_answer))
             visit(context, header->name, header->value);
 }
