@@ -49,6 +49,7 @@ static const WireField end_fields[] = {
     IN(BYTES, end.warning), IN(BYTES, end.error), IN(BYTES, end.hint), IN(U32, end.http_status),
     IN(I64, end.retry_after_ms), IN(BOOL, end.rate_limited), IN(BYTES, end.moved_to),
     IN(I64, end.unsent_ms), IN(I64, end.took_ms), IN(BOOL, end.gave_way), IN(BYTES, end.found),
+    IN(BOOL, end.unfetched),
 };
 static const WireField outcome_fields[] = {
     IN(BOOL, outcome.ok), IN(BOOL, outcome.retry), IN(I64, outcome.retry_after_ms),
@@ -61,6 +62,7 @@ static const WireField poll_fields[] = {
     IN(BYTES, poll.cursor), IN(BYTES, poll.resume), IN(BYTES, poll.known),
     IN(U32, poll.pass_known), IN(I64, poll.created_ms), IN(BYTES, poll.body),
     IN(U32, poll.revision), IN(U32, poll.oldest_revision), IN(U32, poll.standing),
+    IN(U64, poll.fetch),
 };
 static const WireField welcome_fields[] = {IN(U64, epoch)};
 static const WireField text_fields[] = {IN(BYTES, text)};

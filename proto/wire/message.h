@@ -61,6 +61,10 @@ enum {
     POLL_SHOW_FILTERED = 1 << 5,
     /* Fill in End.found. Such a poll is untrusted, so no worker of 0.1.0 gets it. */
     POLL_FIND_FEEDS = 1 << 6,
+    /* Make no request, and take the response of the poll that has the same `fetch` and no such
+     * flag.
+     */
+    POLL_RIDES = 1 << 7,
 };
 
 /* One read of a source, or for a `stream` trigger one connection, which ends only by failing. */
@@ -81,6 +85,7 @@ typedef struct {
     /* Read under revision, and give items their formers from oldest_revision on. */
     uint32_t revision, oldest_revision;
     uint32_t standing; /* a Standing */
+    uint64_t fetch;    /* the same in polls that share one request; else 0 */
 } Poll;
 
 typedef struct {
@@ -118,6 +123,7 @@ typedef struct {
     /* With POLL_FIND_FEEDS, JSON {url, moved_to, hash, links}: where the body came from, query and
      * all, its hash, and if it is a page its feeds as [{url, title}]. May hold a secret. */
     Str found;
+    bool unfetched; /* it rode, and its lead went without a response; it should be tried again */
 } End;
 
 typedef struct {

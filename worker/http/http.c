@@ -17,6 +17,7 @@ struct HttpExchange {
     Job *job;
     DoneFn *done;
     void *context;
+    uint32_t sharers; /* owners beside the first */
     Arena arena;
 
     const char *method, *shown_url;
@@ -112,7 +113,16 @@ static void stop_transfer(HttpExchange *exchange) {
     http_body_close(&exchange->body);
 }
 
+HttpExchange *http_share_last_exchange(Job *job) {
+    job->exchange->sharers++;
+    return job->exchange;
+}
+
 void http_exchange_free(HttpExchange *exchange) {
+    if (exchange->sharers > 0) {
+        exchange->sharers--;
+        return;
+    }
     stop_transfer(exchange);
     http_body_clear(&exchange->body);
     if (exchange->deliver)

@@ -56,6 +56,9 @@ HttpExchange *http_exchange_start(Job *job, const HttpRequest *request,
                                                void *context),
                                   void *context);
 void http_exchange_free(HttpExchange *exchange);
+/* Keeps the job's latest exchange, which is done, and so its response, even past the job's end. The
+ * caller frees it. */
+HttpExchange *http_share_last_exchange(Job *job);
 /* The response to the job's latest request, which is done. */
 const HttpResponse *http_last_response(const Job *job);
 /* Whether the job's request waits for the worker, and not for the server. */

@@ -14,6 +14,7 @@
 #include <stdatomic.h>
 #include <uthash.h>
 
+typedef struct AwaitedFetch AwaitedFetch;
 typedef struct Render Render;
 typedef struct WaitingFrame WaitingFrame;
 typedef struct ReleaseHook ReleaseHook;
@@ -32,8 +33,9 @@ struct Jobs {
     Pool *blocking_pool;
     Compute *compute;
     OptionsCache options;
-    Job *by_id;   /* in order of arrival; a cancelled job is not here */
-    size_t alive; /* jobs that are not yet freed */
+    AwaitedFetch *fetches; /* see riders.h */
+    Job *by_id;            /* in order of arrival; a cancelled job is not here */
+    size_t alive;          /* jobs that are not yet freed */
     bool allow_exec, draining;
 };
 

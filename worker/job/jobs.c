@@ -5,6 +5,7 @@
 #include "worker/actions/actions.h"
 #include "worker/http/shared.h"
 #include "worker/job/job_private.h"
+#include "worker/job/riders.h"
 #include "worker/render/render.h"
 #include "worker/sources/sources.h"
 
@@ -60,6 +61,7 @@ static void start_poll(Jobs *jobs, const Message *message) {
     Job *job = job_new(jobs, message->job);
     job->is_poll = true;
     copy_poll(job, &message->poll);
+    riders_lead(job);
     Error err;
     if (options_cache_take(&jobs->options, job->poll.options, &job->compiled, &err) < 0) {
         job_fail(job, &err);

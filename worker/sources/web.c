@@ -7,6 +7,7 @@
 #include "proto/types/mode_type.h"
 #include "proto/types/source_type.h"
 #include "worker/http/headers.h"
+#include "worker/job/riders.h"
 #include "worker/parse/feed_links.h"
 #include "worker/parse/html_fragment.h"
 #include "worker/parse/parse.h"
@@ -279,6 +280,11 @@ static void on_response(Job *job, const HttpResponse *response, void *context) {
     }
 }
 
+static void on_fetched(Job *job, const HttpResponse *response, void *context) {
+    riders_serve(job, response);
+    on_response(job, response, context);
+}
+
 static const Value *public_headers(const Value *headers, Arena *arena) {
     Value *kept = value_map(arena);
     for (size_t i = 0; i < value_count(headers); i++)
@@ -320,7 +326,7 @@ static void request_page(Job *job, void *context) {
     }
     web->response = NULL;
     (render_is_wanted(options) ? render_send : http_send_authorized)(
-        job, at_home ? value_get(options, "connection") : NULL, &request, on_response, web);
+        job, at_home ? value_get(options, "connection") : NULL, &request, on_fetched, web);
 }
 
 void web_start(Job *job) {
@@ -329,6 +335,10 @@ void web_start(Job *job) {
     job_on_release(job, release, web);
     if (web->poll->flags & POLL_GIVEN_BODY) {
         start_parsing(job, web, web->poll->body, STR(""));
+        return;
+    }
+    if (web->poll->flags & POLL_RIDES) {
+        riders_wait(job, on_response, web);
         return;
     }
     Error err;
