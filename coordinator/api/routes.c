@@ -65,6 +65,8 @@ static const Route routes[] = {
     {"POST", "/v1/workflows/*/move", "url", route_move_workflow, ACCESS_EDIT, PREFIX_WORKFLOW,
      "move", 0},
     {"GET", "/v1/groups", "after limit", route_groups, ACCESS_READ, PREFIX_HANDLER, NULL, 0},
+    {"POST", "/v1/discover", "url", route_discover, ACCESS_EDIT, PREFIX_NO_NAMES, NULL, 0},
+    {"POST", "/v1/preview", "limit", route_preview, ACCESS_EDIT, PREFIX_NO_NAMES, NULL, 0},
     {"GET", "/v1/definitions", "after limit", route_definitions, ACCESS_READ, PREFIX_HANDLER, NULL,
      0},
     {"POST", "/v1/workflows/*/poll", "", route_workflow_poll, ACCESS_OPERATE, PREFIX_WORKFLOW,

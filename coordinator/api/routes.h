@@ -25,6 +25,8 @@ CallFn route_put_workflow, route_remove_workflow, route_move_workflow, route_def
     route_definitions, route_add_sources, route_sources;
 /* group_routes.c */
 CallFn route_groups;
+/* discovery.c and previews.c */
+CallFn route_discover, route_preview;
 /* why.c */
 CallFn route_workflow_why;
 /* run_routes.c: the last two take a RunCommand as their variant. */

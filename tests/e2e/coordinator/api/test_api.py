@@ -116,6 +116,8 @@ def test_every_route_answers_as_the_openapi_file_says(coordinator, origin, tmp_p
     for part in ("/definition", "/sources"):
         api("get", named + part, "kept")
     api("get", "/v1/definitions")
+    api("post", "/v1/discover", json={"url": origin.url("/feed")})
+    api("post", "/v1/preview", json={"trigger": {"rss": {"url": origin.url("/feed")}}})
     api("post", "/v1/reload", query={"dry_run": "true"})
     api("delete", named, "kept", query={"purge": "true"})
 
