@@ -13,6 +13,7 @@
 #include "coordinator/store/disk.h"
 
 struct event;
+typedef struct QueuedDiff QueuedDiff;
 typedef struct Reload Reload;
 typedef struct Server Server;
 
@@ -37,7 +38,8 @@ struct Server {
     struct event *wake, *pulse, *signals[SERVER_SIGNALS];
     int64_t wake_ms;
     Pool *pool, *diff_pool;
-    size_t diff_bytes; /* of the lists in diff_pool */
+    QueuedDiff *diffs; /* the first is in diff_pool */
+    size_t diff_bytes;
     Keyring keys;
     Hub *hub;
     Locals *locals;

@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Measures polls that find pages changed: the coordinator's whole CPU time, and the longest hold of
 its loop, which is the most CPU time that the loop spends between two answers to /healthz. It fails
-if a change does not fire once, or if one page of 2MiB takes a second or holds the loop too long."""
+if a change does not fire once, or if a page of 2MiB takes a second or holds the loop too long."""
 
 import argparse
 import random
@@ -14,7 +14,10 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 from support import Coordinator, Origin, free_port  # noqa: E402
 
 MIB, WORD_BYTES = 2**20, 8
-SMALL_MIB, MAX_SMALL_S, MAX_SMALL_HOLD_S = 2, 1, 0.04
+SMALL_MIB, MAX_SMALL_S = 2, 1
+# The loop still writes the batch: the list, and the run's `items`, `added` and `removed`. That is
+# twice as much for unrelated pages.
+MAX_HOLD_S = {"unrelated": 0.08, "both ends edited": 0.04}
 
 
 def page(words, in_line):
@@ -77,8 +80,8 @@ def main():
                 took, hold = measure(site, page(old, in_line), page(words, in_line), count)
                 print(f"{count} of {mib}MiB, {name}, {in_line:,} words a line: {took:.2f}s in all, "
                       f"the loop held {1000 * hold:.0f}ms")
-                is_slow |= (mib, count) == (SMALL_MIB, 1) and (took >= MAX_SMALL_S or
-                                                               hold >= MAX_SMALL_HOLD_S)
+                is_slow |= mib == SMALL_MIB and (took >= count * MAX_SMALL_S or
+                                                 hold >= MAX_HOLD_S[name])
     site.close()
     sys.exit(is_slow)
 

@@ -1,5 +1,7 @@
 """The `diff` of a `changed` run, and `order: ignore`."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 
@@ -36,6 +38,22 @@ def test_a_field_is_marked_alone_and_an_ignored_one_does_not_mark_its_neighbours
     show = watch([{"id": 1, "at": 1}, {"id": 2, "tags": ["a", "b"]}], ignore=["at"])
     assert show([{"id": 1, "at": 2}, {"id": 2, "tags": ["a", "c"]}]) == [
         "id: 1 | at: 2\nid: 2 | tags: [ a | [-b-]{+c+} ]"]
+
+
+def test_lists_that_change_at_once_each_fire_once_through_a_restart(coordinator, origin):
+    def serve(word):
+        return origin.serve("/", "".join(f"{word} {n}\n" for n in range(5000)))
+
+    names, url = list("abcdef"), serve("old")
+    picket = coordinator({"workflows": {name: {"trigger": {"web": {
+        "url": url, "every": "1h", "mode": "text", "changed": True}}} for name in names}})
+    assert all(picket.poll(name)["ok"] for name in names)
+    serve("new")
+    with ThreadPoolExecutor(len(names)) as pool:
+        assert [poll["fired"] for poll in pool.map(picket.poll, names)] == [1] * len(names)
+    picket.restart()
+    assert [picket.poll(name)["fired"] for name in names] == [0] * len(names)
+    assert picket.run(picket.runs("f")[0]["id"])["item"]["diff"].startswith("[-old")
 
 
 def test_a_diff_is_never_empty(watch):
