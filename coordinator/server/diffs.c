@@ -41,7 +41,7 @@ bool server_offload_diff(void *context, DiffWork *work) {
         return false;
     server->diff_bytes += change_report_bytes(work->report);
     QueuedDiff *queued = mem_alloc(sizeof *queued);
-    *queued = (QueuedDiff){server, work};
+    *queued = (QueuedDiff){.server = server, .work = work};
     DL_APPEND(server->diffs, queued);
     if (server->diffs == queued)
         pool_submit(server->diff_pool, make, on_made, queued);
