@@ -63,10 +63,11 @@ int csv_items_parse(ParseContext *reading, Error *err) {
     CsvTable table = {.reading = reading, .header = layout.header};
     if (csv_read_rows(layout.text, layout.dialect, measure_row, &table, err) < 0)
         return err->code;
-    if (layout.is_lone_line && !delimiter && kind != BODY_CSV)
-        return error_set(err, ERR_INVALID,
-                         "It may be an error message. If it is a header, set `delimiter`.",
-                         "expected CSV, but got one line of plain text");
+    if (layout.may_be_prose && !delimiter && kind != BODY_CSV)
+        return error_set(
+            err, ERR_INVALID,
+            "It may be an error message. If it is CSV, such as of one column, set `delimiter`.",
+            "expected CSV, but got plain text with no columns");
     if (layout.skips_cells)
         sink_warn(reading->out, "row %zu of the CSV is its header, and those above were left out",
                   layout.header + 1);

@@ -130,6 +130,17 @@ static char take_declared_delimiter(Str *text) {
     return delimiter;
 }
 
+/* Prose has a space after each comma, and not the same number in each line. Quoted cells
+ * after such spaces spoil that count. */
+static bool may_be_prose(const CsvSample *sample, size_t header) {
+    if (!has_columns(sample))
+        return true;
+    const size_t rows = sample->count - header;
+    if (sample->rows[header].is_spaced)
+        return rows == 1 || (sample->with_quotes == 0 && 2 * sample->alike <= rows + 1);
+    return rows > 1 && sample->split == 1;
+}
+
 CsvLayout csv_find_layout(Str text, char delimiter) {
     const char declared = take_declared_delimiter(&text);
     if (!delimiter)
@@ -142,8 +153,7 @@ CsvLayout csv_find_layout(Str text, char delimiter) {
                        .dialect = {sample.delimiter, sample.rows[header].is_spaced},
                        .header = sample.rows[header].number,
                        .skips_cells = header > first,
-                       .is_lone_line =
-                           sample.count == 1 && (sample.split == 0 || sample.rows[0].is_spaced)};
+                       .may_be_prose = may_be_prose(&sample, header)};
 }
 
 bool csv_is_regular(Str text) {

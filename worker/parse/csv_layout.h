@@ -8,7 +8,7 @@ typedef struct {
     CsvDialect dialect;
     size_t header;     /* the number of its row */
     bool skips_cells;  /* a row above it has more than a title's one cell */
-    bool is_lone_line; /* as in a server's "Sorry, try again later" */
+    bool may_be_prose; /* as a server's "Sorry, try again later", on one line or several */
 } CsvLayout;
 
 /* delimiter is 0 if it is not known. */

@@ -76,15 +76,19 @@ def test_seeded_files_agree_with_python(preview, seed):
                               {"column_A": "1", "a": "z", "b": "w"}]),
     (",a,b\nk,x,y\nl,1,2\n", [{"column_A": "k", "a": "x", "b": "y"},
                               {"column_A": "l", "a": "1", "b": "2"}]),
-    ("name\nAnn\nBo, Jr\nCy\n", [{"name": "Ann"}, {"name": "Bo", "column_B": " Jr"},
-                                 {"name": "Cy"}]),
-    ("name\na;b\nc\n", [{"name": "a;b"}, {"name": "c"}]),
     ('n,size\ndisk,5" wide\nnext,1\n', [{"n": "disk", "size": '5" wide'},
                                         {"n": "next", "size": "1"}]),
     ("a,b\n", []),
 ])
 def test_odd_shapes_lose_no_cell(preview, text, items):
     assert preview.items(text) == items
+
+
+def test_one_column_is_read_if_the_server_or_the_config_says_that_it_is_csv(preview, origin):
+    url = origin.serve("/", "name\na;b\nc\n", headers={"Content-Type": "text/csv"})
+    assert preview.items(url) == [{"name": "a;b"}, {"name": "c"}]
+    assert preview.items("name\nAnn\nBo, Jr\nCy\n", "--delimiter", ",") == [
+        {"name": "Ann"}, {"name": "Bo", "column_B": " Jr"}, {"name": "Cy"}]
 
 
 def test_a_delimiter_can_be_set(preview):
@@ -98,7 +102,10 @@ def test_a_delimiter_can_be_set(preview):
     ('a,b\r\n"1"x,2\r\n3,"4"\r\n', "row 2 of the CSV has text after the quote"),
     ("a" + "," * 20000, "limit of 16384 columns"),
     ("a" * 2000 + ",b\n1,2", "limit of 1KiB"),
-    ("Sorry, try again later\n", "one line of plain text"),
-], ids=["cut", "stray quote", "columns", "name", "apology"])
+    ("Sorry, try again later\n", "plain text"),
+    ("Service Unavailable\nThe database is down.\nTry again later.\n", "plain text"),
+    ("Sorry, we are down.\nTry later.\nThank you, and goodbye.\n", "plain text"),
+    ("error;503\nbackend down\n", "plain text"),
+], ids=["cut", "stray quote", "columns", "name", "apology", "lines", "commas", "code"])
 def test_a_faulty_file_gives_no_item_and_names_the_row(preview, text, words):
     assert words in preview.error(text)
