@@ -108,7 +108,7 @@ static bool take_document(Visit *visit, const HttpResponse *response) {
                                      .rate_limited = response->rate_limited};
     if (response->error.code < 0 || response->body.len == 0 ||
         (response->status / 100 != 2 &&
-         !http_status_is_accepted(job_options(visit->job), response->status)))
+         !http_status_is_accepted(visit_options(visit), response->status)))
         return false;
     const Str type = http_header(&visit->response, "content-type");
     if (type.len == 0 || strncasecmp(type.data, "text/html", strlen("text/html")) == 0 ||
@@ -121,7 +121,18 @@ static bool take_document(Visit *visit, const HttpResponse *response) {
     return false;
 }
 
-/* A page that lacks its data looks like one that has none. Other sites' outages are only noise. */
+/* A page that lacks its data looks like one that has none. */
+static void note_lack(const PageRequest *request, const HttpResponse *response) {
+    Visit *visit = request->owner->link.visit;
+    Error err = response->error;
+    if (err.code == 0 && response->status >= 400 &&
+        !http_status_is_accepted(visit_options(visit), response->status))
+        http_status_error(response, &err);
+    if (err.code < 0 && request->is_needed)
+        visit_note_lack(visit, &request->url, &err);
+}
+
+/* Other sites' outages are only noise. */
 static void warn_of_failure(const PageRequest *request, const HttpResponse *response) {
     PageRequests *requests = request->owner;
     const Visit *visit = requests->link.visit;
@@ -162,6 +173,7 @@ static void on_response(Job *job, const HttpResponse *response, void *context) {
         link->end(link->context);
         return;
     }
+    note_lack(request, response);
     warn_of_failure(request, response);
     if (response->error.code < 0)
         refuse(link, request->id);

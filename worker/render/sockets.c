@@ -3,6 +3,7 @@
 #include "common/base/clock.h"
 #include "worker/http/transfer.h"
 #include "worker/job/job_private.h"
+#include "worker/render/peer_user.h"
 
 #include <errno.h>
 #include <event2/buffer.h>
@@ -29,7 +30,7 @@ typedef struct Tunnel {
 } Tunnel;
 
 struct PageSockets {
-    const Visit *visit;
+    Visit *visit;
     struct evconnlistener *listener;
     uint16_t port;
     Tunnel *tunnels;
@@ -96,6 +97,7 @@ static void on_connected(HttpTransfer *transfer, const Error *err) {
     tunnel->state = err ? TUNNEL_CLOSING : TUNNEL_OPEN;
     tunnel->owner->active_ms = clock_now().mono_ms;
     if (err) {
+        visit_note_lack(tunnel->owner->visit, &transfer->route.url, err);
         http_transfer_stop(transfer);
         return;
     }
@@ -163,9 +165,11 @@ static void on_page_closed(struct bufferevent *page, short what, void *context) 
 
 static void on_accept(struct evconnlistener *listener, evutil_socket_t fd, struct sockaddr *peer,
                       int peer_len, void *context) {
-    (void)peer, (void)peer_len;
+    (void)peer_len;
     PageSockets *sockets = context;
-    if (sockets->count == MAX_TUNNELS) {
+    /* Chromium cannot log in to a SOCKS port, and any user of this machine can connect to one. */
+    if (sockets->count == MAX_TUNNELS ||
+        !peer_is_own_user((const struct sockaddr_in *)(void *)peer, sockets->port)) {
         evutil_closesocket(fd);
         return;
     }
@@ -181,7 +185,7 @@ static void on_accept(struct evconnlistener *listener, evutil_socket_t fd, struc
     sockets->active_ms = clock_now().mono_ms;
 }
 
-int page_sockets_new(const Visit *visit, PageSockets **out, Error *err) {
+int page_sockets_new(Visit *visit, PageSockets **out, Error *err) {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     socklen_t len = sizeof address;
     PageSockets *sockets = mem_alloc(sizeof *sockets);

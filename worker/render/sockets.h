@@ -6,7 +6,7 @@
 
 typedef struct PageSockets PageSockets;
 
-int page_sockets_new(const Visit *visit, PageSockets **out, Error *err);
+int page_sockets_new(Visit *visit, PageSockets **out, Error *err);
 /* Closes its connections too. */
 void page_sockets_destroy(PageSockets **sockets);
 uint16_t page_sockets_port(const PageSockets *sockets);

@@ -22,12 +22,14 @@ static const char IS_READY[] = "selector => selector ? document.readyState != 'l
                                "!!document.querySelector(selector) "
                                ": document.readyState == 'complete'";
 static const char TAKE_PAGE[] =
-    "limit => {"
+    "(limit, selector, needsText) => {"
     "  document.querySelectorAll('noscript').forEach(node => node.remove());"
     "  const html = (document.doctype ? '<!DOCTYPE html>' : '') +"
     "               (document.documentElement?.outerHTML ?? '');"
     "  const fits = html.length <= limit && new TextEncoder().encode(html).length <= limit;"
-    "  return {url: location.href, html: fits ? html.toWellFormed() : null};"
+    "  const found = [...document.querySelectorAll(selector)]"
+    "                .some(node => !needsText || node.textContent.trim());"
+    "  return {url: location.href, found, html: fits ? html.toWellFormed() : null};"
     "}";
 
 typedef void AnswerFn(Tab *tab, const Value *result);
@@ -78,6 +80,18 @@ static size_t page_limit(const Tab *tab) {
     return asked > 0 && asked < MAX_PAGE_BYTES ? asked : MAX_PAGE_BYTES;
 }
 
+/* A page that lacks something may show an apology in its place. Where that would pass for news, it
+ * is read only if the config says what a whole page has. Other hosts are mostly trackers. */
+static bool may_be_incomplete(const Tab *tab, const Value *page) {
+    const Visit *visit = tab->visit;
+    const Value *options = visit_options(visit);
+    const bool is_checked = tab->wait_for || value_get(options, "expect");
+    const bool is_taken_whole =
+        value_get_bool(options, "changed", false) || !value_get(options, "selector");
+    return visit->lack.code < 0 && (!value_get_bool(page, "found", false) ||
+                                    (!is_checked && (visit->lacks_own || is_taken_whole)));
+}
+
 static void on_page(Tab *tab, const Value *result) {
     Visit *visit = tab->visit;
     const Value *page = value_get(value_get(result, "result"), "value");
@@ -92,6 +106,11 @@ static void on_page(Tab *tab, const Value *result) {
     } else if (!value_get_text(page, "html")) {
         error_set(error_of(tab), ERR_LIMIT, "If that is right, raise max_body, up to 32MiB.",
                   "the rendered page is larger than max_body (%zu bytes)", page_limit(tab));
+    } else if (may_be_incomplete(tab, page)) {
+        error_set(error_of(tab), visit->lack.code,
+                  "If the page does without it, name what a whole page has, as in render: "
+                  "{wait_for: .item}, or put the status in accept.",
+                  "%s, so the page may be incomplete", visit->lack.message);
     } else {
         visit->response.url = url.text;
         visit->response.body = arena_copy(&visit->arena, value_str(value_get(page, "html")));
@@ -136,7 +155,12 @@ static void on_world(Tab *tab, const Value *result) {
     const bool take = has_settled(tab);
     CLEANUP(buf_free) Buf script = {0}, text = {0};
     if (take) {
-        buf_printf(&script, "(%s)(%zu)", TAKE_PAGE, page_limit(tab));
+        const Value *options = visit_options(tab->visit);
+        const char *selector = value_get_text(options, "selector");
+        /* In :is(), a selector that only Picket knows matches nothing, and does not throw. */
+        buf_printf(&script, "(%s)(%zu, ':is(' + %s + ')', %s)", TAKE_PAGE, page_limit(tab),
+                   quoted(tab, str_of(selector ? selector : "body")),
+                   value_count(value_get(options, "fields")) ? "false" : "true");
     } else {
         buf_printf(&script, "(%s)(", IS_READY);
         json_write_string(&script, str_of(tab->wait_for));
@@ -244,16 +268,15 @@ int tab_open(Browser *browser, Visit *visit, void (*done)(void *context), void *
         return err->code;
     Tab *tab = *out = mem_alloc(sizeof *tab);
     struct event_base *base = job_loop(visit->job);
-    *tab =
-        (Tab){browser,
-              visit,
-              done,
-              context,
-              .wait_for = value_get_text(value_get(job_options(visit->job), "render"), "wait_for"),
-              .ready_ms = NEVER_MS,
-              .sockets = sockets,
-              .look = evtimer_new(base, on_look, tab),
-              .deadline = evtimer_new(base, on_deadline, tab)};
+    *tab = (Tab){browser,
+                 visit,
+                 done,
+                 context,
+                 .wait_for = value_get_text(value_get(visit_options(visit), "render"), "wait_for"),
+                 .ready_ms = NEVER_MS,
+                 .sockets = sockets,
+                 .look = evtimer_new(base, on_look, tab),
+                 .deadline = evtimer_new(base, on_deadline, tab)};
     visit->response = (HttpResponse){0};
     /* Chromium gives the SOCKS proxy only what has no other, which is WebSockets. A request that
      * Fetch does not catch, such as a service worker's, goes nowhere. */

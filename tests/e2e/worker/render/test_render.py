@@ -1,6 +1,7 @@
 """Pages read in Chromium: what they may reach, and what a bad one can harm."""
 
 import base64
+import contextlib
 import hashlib
 import os
 import re
@@ -82,11 +83,59 @@ def test_a_fetched_list_fires_once_for_each_entry_and_starts_clean(coordinator, 
         "/list")) == [("a=1", "q")] + [("s=2; a=1", "q")] * 3
 
 
-def test_a_list_that_is_refused_to_the_page_is_a_warning(coordinator, origin):
-    origin.serve("/list", "Log in", status=401)
-    url = serve_page(origin, "/", "fetch('/list')", "<link rel=stylesheet href=/missing.css>")
-    [warning] = wait_first_polls(start(coordinator, w=rendered(url))).workflow("w")["warnings"]
+def test_a_page_that_lacks_its_data_is_no_news_and_not_healthy(coordinator, origin, make_origin):
+    other, cors = make_origin("127.0.0.2"), {"Access-Control-Allow-Origin": "*"}
+    down = other.serve("/", "Down", status=503, headers=cors)
+    origin.serve("/me", "Log in", status=401)
+    own = serve_page(origin, "/own", "fetch('/me').then(() => add('a'))",
+                     "<link rel=stylesheet href=/missing.css>")
+    away = serve_page(origin, "/away", f"fetch('{down}').then(() => add('Sorry'))")
+    failing = {"own": (rendered(own), "HTTP 401"),
+               "empty": (rendered(away, selector="p", expect="body"), "HTTP 503"),
+               "whole": (rendered(away, changed=True), "HTTP 503")}
+    del failing["whole"][0]["history"]
+    triggers = {"checked": rendered(own, render={"wait_for": "li"}), "tracked": rendered(away),
+                **{name: trigger for name, (trigger, _) in failing.items()}}
+    running = coordinator({"settings": {"allow_private": ["127.0.0.2/32"]}, "workflows": {
+        name: {"trigger": {"web": trigger}} for name, trigger in triggers.items()}})
+    for name, (_, words) in failing.items():
+        error = running.wait_until(lambda: running.workflow(name)["last_error"], "a failure")
+        assert words in error and "may be incomplete" in error
+    wait_first_polls(running, "checked", "tracked")
+    assert sorted(run["workflow"] for run in running.runs()) == ["checked", "tracked"]
+    [warning] = running.workflow("checked")["warnings"]
     assert "HTTP 401" in warning and "404" not in warning
+
+
+def listening_ports(pid):
+    held = {os.path.realpath(link).rpartition(":")[2] for link in Path(f"/proc/{pid}/fd").iterdir()}
+    rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
+    return [int(row[1][-4:], 16) for row in rows if row[3] == "0A" and f"[{row[9]}]" in held]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
+def test_the_port_for_websockets_answers_no_other_user(coordinator, origin, scratch):
+    def greet(user):
+        os.seteuid(user)
+        try:
+            peer = socket.socket()
+        finally:
+            os.seteuid(0)
+        with peer, contextlib.suppress(ConnectionError):
+            peer.settimeout(10)
+            peer.connect(("127.0.0.1", port))
+            peer.sendall(b"\5\1\0")
+            return peer.recv(2)
+
+    running = start(coordinator, {"TMPDIR": str(scratch)}, w=rendered(
+        serve_page(origin, "/", ""), render={"wait_for": "li"}))
+    running.wait_until(lambda: origin.received("/"), "the page")
+    worker = main_process(scratch)
+    while parent_of(worker) != running.pid:
+        worker = parent_of(worker)
+    [port] = listening_ports(worker)
+    assert greet(0) == b"\5\0" and not greet(65534)
+    running.post("/v1/workflows/w/pause")
 
 
 def greet_websocket(server):
