@@ -22,6 +22,7 @@ struct AlertQueue {
     uint64_t ticket, tickets;
     int64_t next_ms, delay_ms;
     int64_t written_ms; /* wall time of the message that is out */
+    WorkerPool pool;    /* to which it was sent */
 };
 
 static Key message_prefix(void) {
@@ -113,13 +114,21 @@ static void send_first(AlertQueue *queue, const Channel *channel) {
     /* It is in no lane: an alert must not queue behind the flood that it is about. */
     action.needs = (JobNeeds){.is_alert = true,
                               .standing = STANDING_PROMPT,
+                              .pool = channel->pool,
                               .revision = worker_revision_for_channel(channel->options)};
     action.ticket = queue->ticket = ALERT_TICKET | ++queue->tickets;
+    queue->pool = channel->pool;
     queue->written_ms = notice.time_ms;
     queue->performer.perform(queue->performer.context, &action);
 }
 
 int64_t alert_queue_tick(AlertQueue *queue, const Channel *channel, Now now) {
+    /* A reload has moved the channel, and the pool that the message waits for may never come. */
+    if (queue->ticket &&
+        !worker_pool_equal(&queue->pool, channel ? &channel->pool : &(WorkerPool){0})) {
+        queue->performer.withdraw(queue->performer.context, queue->ticket);
+        queue->ticket = 0;
+    }
     if (queue->ticket)
         return NEVER_MS;
     while (!channel && queue->first < queue->end)

@@ -3,7 +3,7 @@
 
 #include "coordinator/cli/terminal.h"
 
-enum { MAX_COLUMNS = 8 };
+enum { MAX_COLUMNS = 9 };
 
 typedef struct ColumnCell ColumnCell;
 typedef struct {

@@ -19,6 +19,7 @@ typedef enum {
     FLAG_STANDBY,
     FLAG_CLUSTER,
     FLAG_ADVERTISE,
+    FLAG_POOL,
     FLAG_EVERY,
     FLAG_MODE,
     FLAG_SELECTOR,
@@ -132,6 +133,7 @@ int arguments_number(const Invocation *call, FlagId flag, size_t min, size_t max
 ExitStatus command_run(const Invocation *call);
 ExitStatus command_watch(const Invocation *call);
 ExitStatus command_keygen(const Invocation *call);
+ExitStatus command_drain(const Invocation *call);
 ExitStatus command_restore(const Invocation *call);
 ExitStatus command_verify(const Invocation *call);
 ExitStatus command_check(const Invocation *call);

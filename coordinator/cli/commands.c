@@ -61,11 +61,14 @@ const Command cli_commands[] = {
     {.name = "keygen",
      .arguments = "DIR [NAME...]",
      .summary = "Write the keys of a coordinator and its remote workers",
-     .description = "Writes the coordinator's key, and DIR/NAME.key for each worker (default: "
-                    "worker). Keys that exist are kept. To revoke a worker, delete its key from "
-                    "DIR and reload.",
-     .examples = {{"Make keys for two workers", "picket keygen keys east west"}},
+     .description =
+         "Writes the coordinator's key, and DIR/NAME.key for each worker (default: "
+         "worker). Keys that exist are kept. To revoke a worker, delete its key from "
+         "DIR and reload. A worker whose key is in a pool takes only the jobs that name that pool.",
+     .examples = {{"Make keys for two workers", "picket keygen keys east west"},
+                  {"Make a key for a worker in a pool", "picket keygen keys edge --pool dmz"}},
      .run = command_keygen,
+     .flags = WITH(FLAG_POOL),
      .min_args = 1,
      .max_args = ANY_NUMBER,
      .offer = OFFER_FOLDERS,
@@ -186,7 +189,8 @@ const Command cli_commands[] = {
      .group = GROUP_ASK},
     {.name = "workers",
      .summary = "List workers",
-     .description = "Lists the workers that have joined, with their share of the work.",
+     .description =
+         "Lists the workers that have joined, with their keys, pools and share of the work.",
      .examples = {{"Ask another host", "picket workers --api https://picket.example.com:7420"}},
      .run = command_workers,
      .flags = CLIENT,

@@ -21,6 +21,7 @@ const Flag cli_flags[FLAG_COUNT] = {
     [FLAG_ADVERTISE] = {"advertise", "HOST",
                         .help = "Where the other nodes reach this one's API (default: the host of "
                                 "--api, else this machine's name)"},
+    [FLAG_POOL] = {"pool", "POOL", .help = "Bind the workers' keys to this pool"},
     [FLAG_EVERY] = {"every", "DURATION", .help = "The time between polls, such as 90s or 1h30m"},
     [FLAG_MODE] = {"mode", "MODE", "How to read the source", .choices = mode_names},
     [FLAG_SELECTOR] = {"selector", "CSS", .help = "Take the nodes of a web page that match"},

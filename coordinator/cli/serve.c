@@ -76,8 +76,16 @@ ExitStatus command_keygen(const Invocation *call) {
     const size_t named = call->arg_count - 1;
     CLEANUP(buf_free) Buf report = {0};
     Error err = {0};
-    const int result = keyring_generate(call->args[0], named ? call->args + 1 : default_names,
-                                        named ? named : COUNT_OF(default_names), &report, &err);
+    const char *pool_name = call->flags[FLAG_POOL];
+    WorkerPool pool = {0};
+    if (pool_name && !worker_pool_parse(str_of(pool_name), &pool)) {
+        error_set(&err, ERR_INVALID, POOL_NAME_HINT, "\"%s\" cannot be the name of a pool",
+                  pool_name);
+        return terminal_error(&err);
+    }
+    const int result =
+        keyring_generate(call->args[0], named ? call->args + 1 : default_names,
+                         named ? named : COUNT_OF(default_names), &pool, &report, &err);
     terminal_block(stdout, 0, buf_str(&report));
     return result < 0 ? terminal_error(&err) : CLI_OK;
 }

@@ -30,15 +30,15 @@ static void print_counts(const char *label, const Value *counts, Arena *arena) {
     putchar('\n');
 }
 
-static const Columns worker_table = {
-    .titles = {"WORKER", "STATE", "PLACE", "VERSION", ">WORKFLOWS", ">IN FLIGHT", ">POLLS"}};
+static const Columns worker_table = {.titles = {"WORKER", "STATE", "PLACE", "VERSION", ">WORKFLOWS",
+                                                ">IN FLIGHT", ">POLLS", "KEY", "POOL"}};
 
 static void add_worker(Columns *table, const Value *worker, Arena *arena) {
     const char *state = value_get_bool(worker, "draining", false) ? "draining" : "ready";
     ADD_MEMBERS(table, worker, arena, "name");
     columns_add(table, terminal_style_of(state), state);
     columns_add(table, STYLE_PLAIN, value_get_bool(worker, "local", false) ? "local" : "remote");
-    ADD_MEMBERS(table, worker, arena, "version", "workflows", "in_flight", "polls");
+    ADD_MEMBERS(table, worker, arena, "version", "workflows", "in_flight", "polls", "key", "pool");
 }
 
 static void print_attention(const Value *attention, Arena *arena) {

@@ -1,6 +1,7 @@
 /* `channels`. */
 #include "coordinator/config/channel_checks.h"
 #include "coordinator/config/field.h"
+#include "coordinator/config/pools.h"
 #include "coordinator/config/quantity.h"
 
 /* Which options a channel takes depends on its type, so that is read first. NULL after a fault. */
@@ -61,6 +62,10 @@ static const Value *read_channel(Loader *loader, Pair pair, Channel *channel) {
     section_read(loader, &section);
     channel_check(loader, &section, type);
     read_pace(loader, &section, channel);
+    if (channel_type_has(type, CHANNEL_IS_FILE))
+        pools_refuse(loader, &section, section.what);
+    else
+        pools_read(loader, &section, &channel->pool);
     channel->options = value_copy(loader->kept, section.values);
     return section.shown;
 }

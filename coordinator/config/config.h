@@ -6,6 +6,7 @@
 #include "proto/item.h"
 #include "proto/options/options.h"
 #include "proto/types/channel_type.h"
+#include "proto/worker_pool.h"
 
 /* Minutes of the day, in zone. There are no quiet hours if the two are the same. */
 typedef struct {
@@ -22,6 +23,7 @@ typedef struct {
     uint32_t rate_count;  /* messages in rate_ms; 0 for no rate */
     int64_t rate_ms;
     QuietHours quiet;
+    WorkerPool pool;
 } Channel;
 
 typedef struct StepType StepType; /* see step_type.h */
@@ -38,6 +40,7 @@ struct Step {
     bool own_retry; /* it, or its group, sets `retry` */
     int64_t timeout_ms;
     bool continue_on_error;
+    WorkerPool pool; /* its own, or that of its group, channel or connection */
     const Step *steps;
     size_t step_count;
 };
@@ -102,6 +105,7 @@ typedef struct {
     const char *instances; /* NULL for the workflow's own */
     const Cron *cron;      /* or NULL. With it, every_ms is the least time between two polls. */
     bool uses_role;        /* its connection's keys are temporary ones */
+    WorkerPool pool;       /* its own or its connection's; in neither options nor a hash */
 } Trigger;
 
 static inline bool trigger_tracks_departures(const Trigger *trigger) {

@@ -2,6 +2,7 @@
 #include "common/json/json.h"
 #include "coordinator/config/field.h"
 #include "coordinator/config/files.h"
+#include "coordinator/config/pools.h"
 #include "coordinator/config/secrets/aws_role.h"
 
 #include <stdlib.h>
@@ -97,6 +98,7 @@ static const Value *read_connection(Loader *loader, Pair pair) {
     read_basic(loader, &section);
     check_service_account(loader, &section);
     keep_url(loader, &section, connection);
+    pools_read(loader, &section, &connection->pool);
     section_refuse_both(loader, &section, "bearer", "basic");
     section_refuse_both(loader, &section, "bearer", "oauth2");
     section_refuse_both(loader, &section, "basic", "oauth2");

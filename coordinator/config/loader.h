@@ -37,6 +37,7 @@ typedef struct {
     const Value *options; /* NULL if it has a fault */
     WrittenUrl url;       /* all zero if it has none, or if it holds a skipped secret */
     uint64_t url_hash;    /* of the URL as written */
+    WorkerPool pool;
 } Connection;
 
 typedef struct {

@@ -23,6 +23,8 @@ static const Option common_options[] = {
     {"on_error", OPTION_ENUM, "fail",
      .help = "With continue, the run goes on and steps.ID.error says why.",
      .choices = OPTION_CHOICES("fail", "continue")},
+    {"pool", OPTION_TEXT, .help = "Only the workers of this pool run the step.",
+     .flags = OPTION_OWN_READER},
 };
 
 enum { TYPE_COUNT = COUNT_OF(step_types) - 1 };

@@ -2,6 +2,7 @@
 
 #include "common/json/json.h"
 #include "coordinator/config/field.h"
+#include "coordinator/config/pools.h"
 
 static const char *type_hint(Loader *loader) {
     CLEANUP(buf_free) Buf names = {0};
@@ -88,6 +89,18 @@ static void read_foreach(StepReader *reader, Section *section, Step *step) {
     step->foreach = steps_compile(reader, section, "foreach");
 }
 
+/* After the step's hash, so that a run never repeats a step for its pool. It joins that of the
+ * list, so that a run which waits for one pool notices that its step has gone to another. */
+static void settle_pool(StepReader *reader, Section *section, Step *step) {
+    Loader *loader = reader->loader;
+    if (reader->needs_no_worker) {
+        pools_refuse(loader, section, "this step");
+    } else if (worker_pool_is_named(&reader->pool)) {
+        step->pool = reader->pool;
+        value_set_text(&loader->scratch, section->written, "pool", step->pool.name);
+    }
+}
+
 static Reading read_list(StepReader *reader, const Node *list, const Step *group,
                          const Step **steps, size_t *count);
 
@@ -104,9 +117,13 @@ static Reading read_step(StepReader *reader, const Node *node, const Step *group
     step->condition = steps_compile(reader, &section, "if");
     if (!type)
         return (Reading){0};
+    reader->pool = group ? group->pool : (WorkerPool){0};
+    reader->needs_no_worker = type->effect == STEP_WAITS || type->effect == STEP_CLOSES;
+    pools_read(loader, &section, &reader->pool);
     if (type->compile)
         step->compiled = type->compile(reader, &section);
     step->hash = section_hash(section.written, type->number);
+    settle_pool(reader, &section, step);
     if (type->effect == STEP_DESCENDS)
         section_set(loader, &section, step_type_name(type),
                     read_list(reader, section_node(&section, step_type_name(type)), step,

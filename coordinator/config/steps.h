@@ -22,6 +22,9 @@ typedef struct StepReader {
     Loader *loader;
     TemplateRules rules;
     Index ids;
+    /* Of the step that is being read. Its type adds what its channel or connection says. */
+    WorkerPool pool;
+    bool needs_no_worker;
 } StepReader;
 
 /* Compiles an option that section has read, as text or as a tree. NULL if it is absent or faulty.

@@ -1,6 +1,7 @@
 #include "coordinator/config/trigger.h"
 
 #include "common/json/json.h"
+#include "coordinator/config/pools.h"
 #include "coordinator/config/schedule.h"
 #include "coordinator/config/untrusted_rules.h"
 #include "coordinator/config/worker_revision.h"
@@ -276,6 +277,8 @@ static void build(Loader *loader, const TriggerText *text, TriggerPlan *plan) {
     plan->url_is_misspelt = section_pair(&section, "url").key && !section_node(&section, "url");
     if (value_get(section.values, "connection_ref"))
         plan->connection = connections_find(loader, section_node(&section, "connectionRef"));
+    pools_read(loader, &section, &trigger->pool);
+    pools_inherit_connection(loader, "trigger", &trigger->pool, &section, plan->connection);
     const Value *connection = plan->connection ? target_connect(loader, &section, plan) : NULL;
     fill(trigger, keep_options(loader, settle(loader, &section, plan->source, connection)));
     trigger->root = arena_copy(loader->kept, str_of(trigger_root(loader, text))).data;

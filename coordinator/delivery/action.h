@@ -24,7 +24,6 @@ typedef struct {
     void *context;
     /* How many more such actions the workers take now. NULL for any number. */
     size_t (*room)(void *context, JobNeeds needs);
-    /* If there are workers and none may take such an action, a constant text that says why. Else
-     * NULL, which this may be too. */
-    const char *(*why_stranded)(void *context, JobNeeds needs);
+    /* As fleet_why_stranded. May be NULL. */
+    Stranded (*why_stranded)(void *context, JobNeeds needs);
 } Performer;

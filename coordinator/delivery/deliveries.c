@@ -1,5 +1,7 @@
 #include "coordinator/delivery/deliveries.h"
 
+#include "common/base/counter_map.h"
+#include "common/base/hash.h"
 #include "common/base/redact.h"
 
 #include <stdlib.h>
@@ -23,6 +25,7 @@ typedef struct Delivery {
     enum { AWAITING_SYNC, WITHDRAWN, QUEUED, SENT } stage;
     int64_t timeout_ms, start_ms;
     uint8_t deaths;
+    bool promised; /* it is not with a worker yet, and some worker fitted at the last tick */
     size_t len;
     char json[];
 } Delivery;
@@ -36,9 +39,32 @@ struct Deliveries {
     Delivery *by_ticket;
     Delivery *queue;
     size_t in_flight, alerts;
-    size_t unsent;   /* for a worker, and not with one */
-    size_t homeless; /* of those: no worker fitted at the last tick */
+    CounterMap promised; /* by pool: one more than their number, as the map holds no 0 */
 };
+
+static uint64_t pool_key(const JobNeeds *needs) {
+    return hash_fast(str_of(needs->pool.name), 0);
+}
+
+static uint32_t count_promised(const Deliveries *self, const JobNeeds *needs) {
+    const uint32_t stored = counter_map_get(&self->promised, pool_key(needs));
+    return stored ? stored - 1 : 0;
+}
+
+static void set_promised(Delivery *delivery, bool promised) {
+    Deliveries *self = delivery->owner;
+    if (promised == delivery->promised)
+        return;
+    delivery->promised = promised;
+    const uint32_t count = count_promised(self, &delivery->needs);
+    counter_map_set(&self->promised, pool_key(&delivery->needs), promised ? count + 2 : count);
+}
+
+/* The worker that is started for alerts alone is in no pool. */
+static bool suits_alert_worker(const Delivery *delivery) {
+    return !delivery->file && delivery->needs.is_alert &&
+           !worker_pool_is_named(&delivery->needs.pool);
+}
 
 static void land(Delivery *delivery) {
     Deliveries *self = delivery->owner;
@@ -56,8 +82,8 @@ static void unlink_delivery(Delivery *delivery) {
         return;
     if (delivery->stage == QUEUED)
         DL_DELETE(self->queue, delivery);
-    self->unsent -= delivery->stage != SENT;
-    self->alerts -= delivery->needs.is_alert;
+    set_promised(delivery, false);
+    self->alerts -= suits_alert_worker(delivery);
 }
 
 static void discard(Delivery *delivery) {
@@ -117,7 +143,7 @@ static void on_lost(FleetJob *job, Loss loss, Now now) {
     }
     land(delivery);
     delivery->stage = QUEUED;
-    delivery->owner->unsent++;
+    set_promised(delivery, true);
     DL_APPEND(delivery->owner->queue, delivery);
 }
 
@@ -156,8 +182,8 @@ void deliveries_add(Deliveries *self, const Action *action, Now now) {
     delivery->needs = as_step(action->needs);
     delivery->job.budget = delivery->needs.budget;
     delivery->job.standing = delivery->needs.standing;
-    self->unsent += !action->file;
-    self->alerts += !action->file && action->needs.is_alert;
+    set_promised(delivery, !action->file);
+    self->alerts += suits_alert_worker(delivery);
     delivery->timeout_ms = action->timeout_ms;
     delivery->start_ms = now.mono_ms;
     delivery->len = action->json.len;
@@ -193,7 +219,7 @@ static void send_to(Deliveries *self, Delivery *delivery, Worker *worker, Now no
     DL_DELETE(self->queue, delivery);
     delivery->stage = SENT;
     delivery->start_ms = now.mono_ms;
-    self->unsent--;
+    set_promised(delivery, false);
     self->in_flight++;
     fleet_start(self->fleet, &delivery->job, worker,
                 &(Message){.kind = MESSAGE_ACTION, .text = {delivery->json, delivery->len}});
@@ -204,13 +230,12 @@ static void send_to(Deliveries *self, Delivery *delivery, Worker *worker, Now no
 
 /* The lanes let a step go only when there is room, so one stays here only if workers were lost. */
 void deliveries_tick(Deliveries *self, Now now) {
-    self->homeless = 0;
     for (Delivery *delivery = self->queue, *next = NULL; delivery; delivery = next) {
         next = delivery->next;
         Worker *worker = fleet_pick(self->fleet, delivery->needs);
         JobNeeds any_slot = delivery->needs;
         any_slot.standing = STANDING_PROMPT;
-        self->homeless += !worker;
+        set_promised(delivery, worker != NULL);
         if (worker && (delivery->needs.is_alert || fleet_room(self->fleet, any_slot) > 0))
             send_to(self, delivery, worker, now);
     }
@@ -218,15 +243,23 @@ void deliveries_tick(Deliveries *self, Now now) {
 
 size_t deliveries_room(const Deliveries *self, JobNeeds needs) {
     const size_t room = fleet_room(self->fleet, as_step(needs));
-    const size_t promised = self->unsent > self->homeless ? self->unsent - self->homeless : 0;
+    const size_t promised = count_promised(self, &needs);
     return room > promised ? room - promised : 0;
 }
 
-const char *deliveries_why_stranded(const Deliveries *self, JobNeeds needs) {
-    if (fleet_pick(self->fleet, as_step(needs)) || fleet_working_count(self->fleet) == 0)
-        return NULL;
-    return needs.needs_exec ? "no worker was started with --allow-exec"
-                            : "every worker is too old for it";
+Stranded deliveries_why_stranded(const Deliveries *self, JobNeeds needs) {
+    return fleet_why_stranded(self->fleet, as_step(needs));
+}
+
+Stranded deliveries_stranded_alert(const Deliveries *self, WorkerPool *pool) {
+    const Delivery *delivery = self->queue;
+    while (delivery && !delivery->needs.is_alert)
+        delivery = delivery->next;
+    if (!delivery)
+        return STRANDED_NOT;
+    *pool = delivery->needs.pool;
+    const Stranded why = fleet_why_stranded(self->fleet, delivery->needs);
+    return why == STRANDED_POOL && suits_alert_worker(delivery) ? STRANDED_NOT : why;
 }
 
 Deliveries *deliveries_new(Fleet *fleet, SyncQueue *effects, Meters *meters, DeliveriesIo io,
@@ -244,6 +277,7 @@ void deliveries_destroy(Deliveries **deliveries) {
     HASH_ITER(hh, (*deliveries)->by_ticket, delivery, next) {
         discard(delivery);
     }
+    counter_map_free(&(*deliveries)->promised);
     free(*deliveries);
     *deliveries = NULL;
 }

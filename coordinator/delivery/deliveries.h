@@ -32,8 +32,11 @@ void deliveries_tick(Deliveries *deliveries, Now now);
 
 /* As the Performer's two questions. */
 size_t deliveries_room(const Deliveries *deliveries, JobNeeds needs);
-const char *deliveries_why_stranded(const Deliveries *deliveries, JobNeeds needs);
+Stranded deliveries_why_stranded(const Deliveries *deliveries, JobNeeds needs);
+
+/* Why the alert that waits here cannot go, and its pool. */
+Stranded deliveries_stranded_alert(const Deliveries *deliveries, WorkerPool *pool);
 
 size_t deliveries_in_flight(const Deliveries *deliveries);
-/* The alerts that are for a worker and have no outcome yet. */
+/* The alerts that are for a worker in no pool, and have no outcome yet. */
 size_t deliveries_alert_count(const Deliveries *deliveries);

@@ -9,6 +9,7 @@
 #include <utlist.h>
 
 enum { STAMPS_PER_MS = 1024 };
+#define IN_POOL " in pool "
 
 uint64_t lanes_stamp(Lanes *lanes, Now now) {
     const uint64_t by_time = (uint64_t)now.wall_ms * STAMPS_PER_MS;
@@ -22,19 +23,60 @@ void lanes_touch(Lanes *lanes, Lane *lane) {
 
 static void check_stranded(Lanes *lanes, Lane *lane) {
     const Performer *performer = &lanes->performer;
-    const char *why = performer->why_stranded && !lane->is_file
-                          ? performer->why_stranded(performer->context, lane->needs)
-                          : NULL;
-    if (why && !lane->stranded && lane->members.count > 0)
-        log_warn(NULL, "a step waits (%s): %s", lane_name(lane), why);
+    const Stranded why = performer->why_stranded && !lane->is_file
+                             ? performer->why_stranded(performer->context, lane->needs)
+                             : STRANDED_NOT;
+    if (why && !lane->stranded && lane->members.count > 0) {
+        CLEANUP(arena_free) Arena arena = {0};
+        log_warn(NULL, "a step waits (%s): %s", lane_name(lane),
+                 fleet_stranded_text(why, &lane->needs.pool, &arena));
+    }
     lanes->version += why != lane->stranded;
     lane->stranded = why;
 }
 
+static LaneShare *share_of(Lanes *lanes, const WorkerPool *pool) {
+    LaneShare *share = lanes->shares;
+    while (share && !worker_pool_equal(&share->pool, pool))
+        share = share->next;
+    if (!share) {
+        share = mem_alloc(sizeof *share);
+        share->pool = *pool;
+        LL_APPEND(lanes->shares, share);
+    }
+    return share;
+}
+
+/* Those that are out were counted as what they were. */
+static void set_workers(Lanes *lanes, Lane *lane, const WorkerPool *pool, bool is_file) {
+    LaneShare *share = share_of(lanes, pool);
+    if (share != lane->share)
+        lanes_end_starving(lane);
+    if (lane->share && !lane->is_file)
+        lane->share->out_count -= lane->out_count;
+    share->out_count += is_file ? 0 : lane->out_count;
+    lane->share = share;
+    lane->needs.pool = *pool;
+    lane->is_file = is_file;
+}
+
 void lanes_set_needs(Lanes *lanes, Lane *lane, JobNeeds needs) {
     needs.standing = lane->needs.standing;
+    set_workers(lanes, lane, &needs.pool, lane->is_file);
     lane->needs = needs;
     check_stranded(lanes, lane);
+}
+
+Str lanes_name_in_pool(Str receiver, const WorkerPool *pool, Arena *arena) {
+    return arena_printf(arena, "%.*s" IN_POOL "%s", STR_ARG(receiver), pool->name);
+}
+
+/* Undoes lanes_name_in_pool. */
+static Str receiver_of(const Lane *lane, WorkerPool *pool) {
+    const char *name = lane_name(lane), *mark = strstr(name, IN_POOL);
+    return mark && worker_pool_parse(str_of(mark + strlen(IN_POOL)), pool)
+               ? (Str){name, (size_t)(mark - name)}
+               : str_of(name);
 }
 
 void lanes_workers_changed(Lanes *lanes) {
@@ -44,12 +86,30 @@ void lanes_workers_changed(Lanes *lanes) {
     }
 }
 
+static Lane *find_lane(const Lanes *lanes, LaneKind kind, Str name, Buf *key) {
+    buf_add_char(key, (char)('a' + kind));
+    buf_add_str(key, name);
+    Lane *lane = NULL;
+    HASH_FIND(hh, lanes->by_key, key->data, (unsigned)key->len, lane);
+    return lane;
+}
+
+/* A lane of a channel's steps in some pool keeps to that channel's rate and quiet hours. */
+static void bind_to_pool(Lanes *lanes, Lane *lane) {
+    CLEANUP(buf_free) Buf key = {0};
+    WorkerPool pool = {0};
+    const Str receiver = receiver_of(lane, &pool);
+    if (!lane->share)
+        set_workers(lanes, lane, &pool, false);
+    if (lane->kind != LANE_CHANNEL || lane->channel || !worker_pool_is_named(&pool))
+        return;
+    const Lane *own = find_lane(lanes, LANE_CHANNEL, receiver, &key);
+    lane->channel = own ? own->channel : NULL;
+}
+
 Lane *lanes_open(Lanes *lanes, LaneKind kind, Str name) {
     CLEANUP(buf_free) Buf key = {0};
-    buf_add_char(&key, (char)('a' + kind));
-    buf_add_str(&key, name);
-    Lane *lane = NULL;
-    HASH_FIND(hh, lanes->by_key, key.data, (unsigned)key.len, lane);
+    Lane *lane = find_lane(lanes, kind, name, &key);
     if (lane)
         return lane;
     lane = mem_alloc(sizeof *lane + key.len + 1);
@@ -57,6 +117,8 @@ Lane *lanes_open(Lanes *lanes, LaneKind kind, Str name) {
     lane->kind = kind;
     lane->health.trouble_ms = NEVER_MS;
     HASH_ADD_KEYPTR(hh, lanes->by_key, lane->key, (unsigned)key.len, lane);
+    bind_to_pool(lanes, lane);
+    check_stranded(lanes, lane);
     lanes_touch(lanes, lane);
     return lane;
 }
@@ -84,11 +146,7 @@ static void bind_channel(Lanes *lanes, const Channel *channel, Now now) {
         lane->health.probe_ms = now.mono_ms;
     lane->options_hash = hash;
     lane->channel = channel;
-    /* Those that are out were counted as what they were. */
-    const bool is_file = channel_type_has(channel->type, CHANNEL_IS_FILE);
-    lanes->out_count += lane->is_file ? lane->out_count : 0;
-    lanes->out_count -= is_file ? lane->out_count : 0;
-    lane->is_file = is_file;
+    set_workers(lanes, lane, &channel->pool, channel_type_has(channel->type, CHANNEL_IS_FILE));
 }
 
 void lanes_configure(Lanes *lanes, const Config *config, Now now) {
@@ -96,6 +154,8 @@ void lanes_configure(Lanes *lanes, const Config *config, Now now) {
         lane->channel = NULL;
     for (size_t i = 0; i < config->channel_count; i++)
         bind_channel(lanes, &config->channels[i], now);
+    for (Lane *lane = lanes->by_key; lane; lane = lane->hh.next)
+        bind_to_pool(lanes, lane);
     lanes_workers_changed(lanes);
 }
 
@@ -116,11 +176,11 @@ static void enter_line(LaneMember *member) {
         heap_set(&member->lane->lines[member->line], &member->in_line, member->among_all.at);
 }
 
-static void come_back(Lanes *lanes, LaneMember *member) {
+static void come_back(LaneMember *member) {
     Lane *lane = member->lane;
     DL_DELETE(lane->out, member);
     lane->out_count--;
-    lanes->out_count -= !lane->is_file;
+    lane->share->out_count -= !lane->is_file;
     if (lane->health.probe == member)
         lane->health.probe = NULL;
 }
@@ -129,14 +189,14 @@ void lanes_move(Lanes *lanes, LaneMember *member, MemberStage stage, uint8_t lin
     Lane *lane = member->lane;
     leave_line(member);
     if (member->stage == MEMBER_OUT)
-        come_back(lanes, member);
+        come_back(member);
     member->stage = stage;
     member->line = line;
     enter_line(member);
     if (stage == MEMBER_OUT) {
         DL_APPEND(lane->out, member);
         lane->out_count++;
-        lanes->out_count += !lane->is_file;
+        lane->share->out_count += !lane->is_file;
     } else if (stage == MEMBER_AWAY && lane->health.witness == member) {
         lane->health.witness = NULL;
     }
@@ -209,7 +269,7 @@ static LaneMember *add_member(Lanes *lanes, const LanePlace *place) {
     /* Nothing says why it was parked before the restart, so it is taken for a backlog. */
     if (place->parked && member->lane->backlog_stamp < place->ready_stamp)
         member->lane->backlog_stamp = place->ready_stamp;
-    lanes->version += member->lane->stranded != NULL;
+    lanes->version += member->lane->stranded != STRANDED_NOT;
     return member;
 }
 
@@ -243,6 +303,10 @@ void lanes_destroy(Lanes **lanes) {
         while (lane->members.count > 0)
             remove_member(self, lane_member_at(lane, lane->members.count - 1));
         lanes_close(self, lane);
+    }
+    for (LaneShare *share = self->shares, *next = NULL; share; share = next) {
+        next = share->next;
+        free(share);
     }
     heap_free(&self->due);
     free(self);

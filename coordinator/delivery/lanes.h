@@ -22,6 +22,10 @@ void lanes_destroy(Lanes **lanes);
 void lanes_configure(Lanes *lanes, const Config *config, Now now);
 void lanes_workers_changed(Lanes *lanes);
 
+/* The lane of a step that is in a pool which its receiver is not in. A lane's steps go to the same
+ * workers, and the name tells which after a restart. */
+Str lanes_name_in_pool(Str receiver, const WorkerPool *pool, Arena *arena);
+
 /* Whose step it is. */
 typedef struct {
     uint64_t run;
@@ -80,7 +84,8 @@ typedef struct {
     int64_t quiet_until_ms; /* or NO_DATE */
     int64_t trouble_ms;     /* from when it needs a person, or NEVER_MS */
     const char *last_error; /* or NULL */
-    const char *stranded;   /* why no worker that is present may run its steps, or NULL */
+    Stranded stranded;      /* why no worker that is present may run its steps */
+    const WorkerPool *pool;
 } LaneReport;
 
 void lanes_visit(const Lanes *lanes, void (*visit)(void *context, const LaneReport *report),

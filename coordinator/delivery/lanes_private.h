@@ -58,6 +58,15 @@ typedef struct {
     uint32_t refusing_status;
 } LaneHealth;
 
+/* What the lanes of one pool have of its workers. */
+typedef struct LaneShare {
+    WorkerPool pool;
+    /* Those that lack only room on the workers: by whether they have a step out, and standing. */
+    Lane *starved[2][STANDING_COUNT];
+    size_t out_count; /* steps that workers have */
+    struct LaneShare *next;
+} LaneShare;
+
 struct Lane {
     UT_hash_handle hh;
     LaneKind kind;
@@ -65,7 +74,8 @@ struct Lane {
     uint64_t options_hash;  /* of that channel */
     bool is_file;
     JobNeeds needs; /* with its standing */
-    const char *stranded;
+    Stranded stranded;
+    LaneShare *share; /* of the pool in needs */
 
     Heap members, lines[LINE_COUNT];
     LaneMember *out;
@@ -88,9 +98,7 @@ struct Lanes {
     Lane *by_key;
     KeyChain *chains;
     Heap due;
-    /* Those that lack only room on the workers: by whether they have a step out, and standing. */
-    Lane *starved[2][STANDING_COUNT];
-    size_t out_count; /* steps that workers have */
+    LaneShare *shares;
     uint64_t stamp, version;
     Now now; /* of the last lanes_next */
 };

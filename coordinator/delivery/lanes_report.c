@@ -22,8 +22,9 @@ Str lanes_explain(const Lanes *lanes, const LaneMember *member, Arena *arena) {
     const int64_t quiet_until_ms = lane_quiet_until_ms(lane, now);
     char time[CLOCK_TEXT_SIZE];
     if (lane->stranded)
-        return arena_printf(arena, "no worker may run its step: %s", lane->stranded);
-    if (!lane->is_file && lanes->performer.room && lanes->out_count == 0 &&
+        return arena_printf(arena, "no worker may run its step: %s",
+                            fleet_stranded_text(lane->stranded, &lane->needs.pool, arena));
+    if (!lane->is_file && lanes->performer.room && lane->share->out_count == 0 &&
         lanes->performer.room(lanes->performer.context, lane->needs) == 0)
         return STR("its step waits for a worker, and none is present");
     if (member_is_behind_its_key(member))
@@ -59,7 +60,8 @@ void lanes_visit(const Lanes *lanes, void (*visit)(void *context, const LaneRepo
                            .quiet_until_ms = lane_quiet_until_ms(lane, now),
                            .trouble_ms = matters ? lane->health.trouble_ms : NEVER_MS,
                            .last_error = lane->health.last_error,
-                           .stranded = waiting ? lane->stranded : NULL,
+                           .stranded = waiting ? lane->stranded : STRANDED_NOT,
+                           .pool = &lane->needs.pool,
                        });
     }
 }

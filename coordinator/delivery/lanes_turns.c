@@ -90,11 +90,11 @@ static LaneMember *choose(const Lane *lane, Now now, bool *is_probe) {
 /* A lane's first step needs only a free slot, and the fleet keeps some for those that are prompt.
  * Further steps leave half of the slots free, or a quarter if the lane is prompt. So with 128
  * slots, nine receivers that hang hold about 64, and the next lane to come still finds room. */
-static bool has_share(const Lanes *lanes, JobNeeds needs, size_t held) {
+static bool has_share(const Lanes *lanes, const LaneShare *share, JobNeeds needs, size_t held) {
     const Performer *performer = &lanes->performer;
     const size_t room = performer->room ? performer->room(performer->context, needs) : UINT32_MAX;
     const size_t weight = needs.standing == STANDING_PROMPT ? 3 : 1;
-    return room > held && (held == 0 || room * weight > lanes->out_count);
+    return room > held && (held == 0 || room * weight > share->out_count);
 }
 
 static bool is_at_its_limit(const Lane *lane) {
@@ -104,11 +104,13 @@ static bool is_at_its_limit(const Lane *lane) {
 }
 
 /* The first lane of one list that has its share now. */
-static Lane *first_fed(const Lanes *lanes, bool has_out, Standing standing) {
-    Lane *lane = lanes->starved[has_out][standing];
-    if (lane && !has_share(lanes, (JobNeeds){.standing = standing}, has_out))
+static Lane *first_fed(const Lanes *lanes, const LaneShare *share, bool has_out,
+                       Standing standing) {
+    Lane *lane = share->starved[has_out][standing];
+    if (lane &&
+        !has_share(lanes, share, (JobNeeds){.standing = standing, .pool = share->pool}, has_out))
         return NULL;
-    while (lane && !has_share(lanes, lane->needs, lane->out_count))
+    while (lane && !has_share(lanes, share, lane->needs, lane->out_count))
         lane = lane->next;
     return lane;
 }
@@ -122,13 +124,13 @@ void lanes_end_starving(Lane *lane) {
 /* The member whose turn it is. Lanes that lack only room on the workers take turns at it. */
 static LaneMember *find_turn(Lanes *lanes, Lane *lane, Now now, bool *is_probe) {
     LaneMember *member = is_at_its_limit(lane) ? NULL : choose(lane, now, is_probe);
-    Lane **starved = &lanes->starved[lane->out_count > 0][lane->needs.standing];
+    Lane **starved = &lane->share->starved[lane->out_count > 0][lane->needs.standing];
     if (!member || lane->is_file || (lane->starved_in && lane->starved_in != starved))
         lanes_end_starving(lane);
     if (!member || lane->is_file)
         return member;
-    const Lane *first = first_fed(lanes, lane->out_count > 0, lane->needs.standing);
-    if (first ? first == lane : has_share(lanes, lane->needs, lane->out_count))
+    const Lane *first = first_fed(lanes, lane->share, lane->out_count > 0, lane->needs.standing);
+    if (first ? first == lane : has_share(lanes, lane->share, lane->needs, lane->out_count))
         return member;
     if (!lane->starved_in)
         DL_APPEND(*starved, lane);
@@ -143,7 +145,8 @@ static bool is_shut(const Lane *lane, size_t line, Now now) {
 }
 
 static bool wait_is_long(const Lane *lane, size_t line, Now now) {
-    return is_shut(lane, line, now) || first_in_line(lane, LINE_PARKED) ||
+    return is_shut(lane, line, now) || lane->stranded == STRANDED_POOL ||
+           first_in_line(lane, LINE_PARKED) ||
            (now.mono_ms < lane_rate_free_ms(lane) && lane->channel->rate_ms > SHORT_RATE_MS);
 }
 
@@ -227,9 +230,10 @@ static void put_aside(Lanes *lanes, Lane *lane, Now now) {
 
 static Lane *first_starved_with_room(const Lanes *lanes) {
     Lane *lane = NULL;
-    for (int has_out = 0; has_out <= 1; has_out++)
-        for (Standing standing = 0; standing < STANDING_COUNT && !lane; standing++)
-            lane = first_fed(lanes, has_out, standing);
+    for (const LaneShare *share = lanes->shares; share; share = share->next)
+        for (int has_out = 0; has_out <= 1; has_out++)
+            for (Standing standing = 0; standing < STANDING_COUNT && !lane; standing++)
+                lane = first_fed(lanes, share, has_out, standing);
     return lane;
 }
 

@@ -95,6 +95,9 @@ const Value *engine_describe_workers(Engine *engine, Arena *arena) {
         value_set_text(arena, entry, "name", worker->name);
         value_set_text(arena, entry, "version", worker->version);
         value_set(arena, entry, "local", value_bool(!worker->public_key[0]));
+        value_set_text(arena, entry, "key", worker->key_name);
+        value_set_text(arena, entry, "pool",
+                       worker_pool_is_named(&worker->pool) ? worker->pool.name : NULL);
         value_set(arena, entry, "draining", value_bool(worker->draining));
         value_set_int(arena, entry, "workflows", (int64_t)registry_load(parts->registry, i));
         value_set_int(arena, entry, "in_flight", worker->in_flight);

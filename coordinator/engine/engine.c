@@ -44,7 +44,7 @@ static size_t room_for(void *context, JobNeeds needs) {
     return deliveries_room(((Engine *)context)->deliveries, needs);
 }
 
-static const char *why_stranded(void *context, JobNeeds needs) {
+static Stranded why_stranded(void *context, JobNeeds needs) {
     return deliveries_why_stranded(((Engine *)context)->deliveries, needs);
 }
 
@@ -245,7 +245,7 @@ static int64_t tick_runs(Engine *engine, Now now) {
 }
 
 static int64_t tick_lanes(Engine *engine, Now now) {
-    return lane_watch_tick(&engine->lane_watch, &engine->parts, now);
+    return lane_watch_tick(&engine->lane_watch, &engine->parts, engine->deliveries, now);
 }
 
 static int64_t tick_alerts(Engine *engine, Now now) {
@@ -302,21 +302,23 @@ void engine_worker_exited(Engine *engine, const char *name, Now now) {
     event_end(engine->parts.events);
 }
 
-void engine_revoke(Engine *engine, bool (*admits)(void *context, const char *public_key),
+void engine_revoke(Engine *engine,
+                   bool (*admits)(void *context, const char *public_key, const WorkerPool *pool),
                    void *context, Now now) {
     Fleet *fleet = engine->parts.fleet;
     event_begin(engine->parts.events, now);
     for (size_t i = 0; i < fleet_places(fleet); i++) {
         Worker *worker = fleet_worker(fleet, i);
-        if (worker && worker->public_key[0] && !admits(context, worker->public_key))
-            fleet_drop(fleet, worker, LOSS_LEFT, "its key is revoked", now);
+        if (worker && worker->public_key[0] && !admits(context, worker->public_key, &worker->pool))
+            fleet_drop(fleet, worker, LOSS_LEFT, "its key is revoked, or is now in another pool",
+                       now);
     }
     event_end(engine->parts.events);
 }
 
 bool engine_needs_alert_worker(const Engine *engine) {
     return deliveries_alert_count(engine->deliveries) > 0 &&
-           fleet_working_count(engine->parts.fleet) == 0;
+           !fleet_serves_pool(engine->parts.fleet, &(WorkerPool){0});
 }
 
 void engine_drain(Engine *engine, Now now) {

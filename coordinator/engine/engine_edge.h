@@ -42,8 +42,9 @@ int64_t engine_tick(Engine *engine, Now now);
 /* A local worker's process has ended. */
 void engine_worker_exited(Engine *engine, const char *name, Now now);
 bool engine_has_worker(const Engine *engine, const char *name);
-/* Sends away the remote workers whose keys are no longer admitted. */
-void engine_revoke(Engine *engine, bool (*admits)(void *context, const char *public_key),
+/* Sends away the remote workers whose keys are no longer admitted to their pools. */
+void engine_revoke(Engine *engine,
+                   bool (*admits)(void *context, const char *public_key, const WorkerPool *pool),
                    void *context, Now now);
 /* Whether an alert waits for, or is with, the worker named FLEET_ALERT_WORKER. */
 bool engine_needs_alert_worker(const Engine *engine);

@@ -128,7 +128,8 @@ static void edit(LifecyclePass *pass, Workflow *workflow, const WorkflowSpec *sp
     registry_bind_spec(parts->registry, workflow, spec);
     if (was->selection_hash != spec->selection_hash)
         registry_note_edit(parts->registry, spec->definition);
-    if (!trigger_differs(was, spec) && !deserves_retry(workflow, was))
+    if (!trigger_differs(was, spec) && !deserves_retry(workflow, was) &&
+        worker_pool_equal(&was->trigger->pool, &spec->trigger->pool))
         return;
     tasks_unschedule(parts->tasks, workflow);
     tasks_schedule_soon(parts->tasks, workflow, timing_pace(&pass->pacer, spec->trigger->every_ms));

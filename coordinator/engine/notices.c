@@ -241,8 +241,14 @@ void notices_describe(const Workflow *workflow, Value *map, Arena *arena) {
             value_push(arena, warnings, value_cstring(arena, troubles[i].text));
     if (workflow->notices.reused_ms)
         value_push(arena, warnings, value_cstring(arena, reused));
-    if (workflow->tasks.own && task_is_stranded(workflow->tasks.own))
-        value_push(arena, warnings, value_cstring(arena, "its poll waits, as " TASK_NO_BROWSER));
+    const Trigger *trigger = workflow->spec->trigger;
+    const Stranded why = tasks_why_stranded(workflow);
+    if (why)
+        value_push(
+            arena, warnings,
+            value_string(arena, arena_printf(arena, "its %s waits, as %s",
+                                             trigger_is_polled(trigger) ? "poll" : "stream",
+                                             fleet_stranded_text(why, &trigger->pool, arena))));
     value_set(arena, map, "warnings", warnings);
     value_set_int(arena, map, "deferred", (int64_t)subscription_deferred(&workflow->subscription));
     value_set_int(arena, map, "missed", (int64_t)workflow->notices.missed);

@@ -179,10 +179,12 @@ static void time_out(Probe *probe) {
 
 static void watch(Task *task) {
     Probe *probe = probe_of(task);
+    CLEANUP(arena_free) Arena arena = {0};
+    const Stranded why = task_why_stranded(task);
     if (!probe->request.is_wanted(probe->context))
         cancel(task, NULL);
-    else if (task_is_stranded(task))
-        fail(probe, TASK_NO_BROWSER, NULL);
+    else if (why == STRANDED_BROWSER || why == STRANDED_POOL)
+        fail(probe, fleet_stranded_text(why, &task->workflow->spec->trigger->pool, &arena), NULL);
     else if (event_now(probe->parts->events).mono_ms >= probe->request.deadline_ms)
         time_out(probe);
 }

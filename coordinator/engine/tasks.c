@@ -1,6 +1,5 @@
 #include "coordinator/engine/tasks.h"
 
-#include "common/base/log.h"
 #include "coordinator/engine/cron_due.h"
 #include "coordinator/schedule/timing.h"
 
@@ -11,12 +10,25 @@ enum {
     START_SLICE = 2000,
     WAKE_SLICE = 4,
     NO_WORKER_RETRY_MS = 50,
+    STRANDED_RETRY_MS = 1000,
     DEADLINE_MARGIN_MS = 15000,
     SUSPECT_AFTER_CRASHES = 2,
     FAIL_AFTER_CRASHES = 3,
     DATABASE_CONCURRENCY = 4,
     STALL_MS = 250,
 };
+
+/* What waits for the workers of one pool, so that a pool that is full or empty holds up no other.
+ */
+typedef struct PoolLine {
+    WorkerPool pool;
+    const Tasks *tasks;
+    Heap timers[STANDING_COUNT];  /* of workflows */
+    Heap overdue[STANDING_COUNT]; /* of tasks that are out, by when they may have to give way */
+    /* Of tasks that came through their host's queue and found no room, by their due time. */
+    Heap polls[STANDING_COUNT], renders[STANDING_COUNT];
+    struct PoolLine *next;
+} PoolLine;
 
 struct Tasks {
     Events *events;
@@ -26,15 +38,12 @@ struct Tasks {
     TaskDueFn *on_due;
     void *context;
     Hosts hosts;
-    Heap timers[STANDING_COUNT];  /* of workflows */
-    Heap overdue[STANDING_COUNT]; /* of tasks that are out, by when they may have to give way */
-    Heap wakes;                   /* of tasks */
-    Heap renders[STANDING_COUNT]; /* of tasks that found no room in a browser, by their due time */
-    Heap watches;                 /* of tasks whose type has a watch */
+    PoolLine lines; /* the first is for the workers in no pool */
+    Heap wakes;     /* of tasks */
+    Heap watches;   /* of tasks whose type has a watch */
     Task *all;
     bool stopping;
-    int64_t clock_offset_ms; /* of the wall clock, when the timers of `cron` were set */
-    int64_t next_warning_ms;
+    int64_t clock_offset_ms;           /* of the wall clock, when the timers of `cron` were set */
     int64_t tick_due_ms, caught_up_ms; /* no poll gives way before the second */
 };
 
@@ -46,6 +55,7 @@ Tasks *tasks_new(Events *events, Meters *meters, Fleet *fleet, const Registry *r
                  const Config *config, TaskDueFn *on_due, void *context) {
     Tasks *tasks = mem_alloc(sizeof *tasks);
     *tasks = (Tasks){events, meters, fleet, registry, on_due, context, .hosts.config = config};
+    tasks->lines.tasks = tasks;
     return tasks;
 }
 
@@ -53,10 +63,16 @@ void tasks_destroy(Tasks **tasks) {
     Tasks *self = *tasks;
     CHECK(tasks_are_idle(self));
     hosts_free(&self->hosts);
-    for (size_t i = 0; i < STANDING_COUNT; i++) {
-        heap_free(&self->timers[i]);
-        heap_free(&self->overdue[i]);
-        heap_free(&self->renders[i]);
+    for (PoolLine *line = &self->lines, *next = NULL; line; line = next) {
+        next = line->next;
+        for (size_t i = 0; i < STANDING_COUNT; i++) {
+            heap_free(&line->timers[i]);
+            heap_free(&line->overdue[i]);
+            heap_free(&line->polls[i]);
+            heap_free(&line->renders[i]);
+        }
+        if (line != &self->lines)
+            free(line);
     }
     heap_free(&self->wakes);
     heap_free(&self->watches);
@@ -68,8 +84,21 @@ void tasks_configure(Tasks *tasks, const Config *config) {
     hosts_configure(&tasks->hosts, config, now_ms(tasks));
 }
 
+static PoolLine *line_for(Tasks *tasks, const Workflow *workflow) {
+    const WorkerPool *pool = &workflow->spec->trigger->pool;
+    PoolLine *line = &tasks->lines;
+    for (; !worker_pool_equal(&line->pool, pool); line = line->next) {
+        if (!line->next) {
+            line->next = mem_alloc(sizeof *line);
+            *line->next = (PoolLine){.pool = *pool, .tasks = tasks};
+        }
+    }
+    return line;
+}
+
 static Heap *timers_of(Tasks *tasks, const Workflow *workflow) {
-    return &tasks->timers[workflow->tasks.standing];
+    PoolLine *line = workflow->tasks.line ? workflow->tasks.line : &tasks->lines;
+    return &line->timers[workflow->tasks.standing];
 }
 
 void tasks_schedule(Tasks *tasks, Workflow *workflow, int64_t due_ms) {
@@ -78,6 +107,10 @@ void tasks_schedule(Tasks *tasks, Workflow *workflow, int64_t due_ms) {
         return;
     if (trigger->cron)
         due_ms = cron_due_ms(workflow, event_now(tasks->events));
+    PoolLine *line = line_for(tasks, workflow);
+    if (line != workflow->tasks.line)
+        tasks_unschedule(tasks, workflow);
+    workflow->tasks.line = line;
     workflow->tasks.due_ms = due_ms;
     const bool at_once = due_ms <= now_ms(tasks) || trigger->kind == TRIGGER_STREAM;
     heap_set(timers_of(tasks, workflow), &workflow->tasks.timer,
@@ -175,50 +208,101 @@ const Hosts *tasks_hosts(const Tasks *tasks) {
 }
 
 /* Nothing below a timer in its heap is due sooner. */
-static void visit_timers(const Heap *heap, size_t index, int64_t at_ms, WaitingPollFn *visit,
-                         void *context) {
+static void visit_timers(const Heap *heap, size_t index, int64_t at_ms, bool streams_too,
+                         WaitingPollFn *visit, void *context) {
     if (index >= heap->count || heap->nodes[index]->at > at_ms)
         return;
     const Workflow *workflow = CONTAINER_OF(heap->nodes[index], Workflow, tasks.timer);
-    if (!workflow->tasks.own && trigger_is_polled(workflow->spec->trigger))
+    if (!workflow->tasks.own && (streams_too || trigger_is_polled(workflow->spec->trigger)))
         visit(context, workflow, at_ms - workflow->tasks.due_ms);
-    visit_timers(heap, 2 * index + 1, at_ms, visit, context);
-    visit_timers(heap, 2 * index + 2, at_ms, visit, context);
+    visit_timers(heap, 2 * index + 1, at_ms, streams_too, visit, context);
+    visit_timers(heap, 2 * index + 2, at_ms, streams_too, visit, context);
 }
 
 void tasks_each_waiting(const Tasks *tasks, int64_t at_ms, WaitingPollFn *visit, void *context) {
-    for (size_t i = 0; i < STANDING_COUNT; i++)
-        visit_timers(&tasks->timers[i], 0, at_ms, visit, context);
+    for (const PoolLine *line = &tasks->lines; line; line = line->next)
+        for (size_t i = 0; i < STANDING_COUNT; i++)
+            visit_timers(&line->timers[i], 0, at_ms, false, visit, context);
     for (const Task *task = tasks->all; task; task = task->next)
         if (task->state < TASK_OUT && !task->type->endless && !task->type->extra)
             visit(context, task->workflow, at_ms - task->due_ms);
 }
 
-static bool lacks_browser(const Tasks *tasks) {
-    return fleet_working_count(tasks->fleet) > 0 &&
-           !fleet_pick(tasks->fleet, (JobNeeds){.budget = BUDGET_RENDERS});
+static JobBudget budget_of(const Trigger *trigger) {
+    return trigger->kind == TRIGGER_STREAM         ? BUDGET_NONE
+           : value_get(trigger->options, "render") ? BUDGET_RENDERS
+                                                   : BUDGET_POLLS;
 }
 
-size_t tasks_stranded_count(const Tasks *tasks) {
-    size_t count = 0;
-    for (size_t i = 0; i < STANDING_COUNT; i++)
-        count += tasks->renders[i].count;
-    return count > 0 && lacks_browser(tasks) ? count : 0;
+static JobNeeds needs_of(const Workflow *workflow, JobBudget budget) {
+    const Trigger *trigger = workflow->spec->trigger;
+    const uint32_t for_memory = budget == BUDGET_NONE ? 0 : workflow->subscription.revision;
+    return (JobNeeds){.revision = trigger->worker_revision > for_memory ? trigger->worker_revision
+                                                                        : for_memory,
+                      .budget = budget,
+                      .pool = trigger->pool};
 }
 
-bool task_is_stranded(const Task *task) {
-    return task->render_turn.place && lacks_browser(task->tasks);
+static Stranded why_stranded(const Tasks *tasks, const Workflow *workflow) {
+    return fleet_why_stranded(tasks->fleet, needs_of(workflow, budget_of(workflow->spec->trigger)));
 }
 
-static bool browser_has_room(const Tasks *tasks, Standing standing) {
-    return fleet_room(tasks->fleet, (JobNeeds){.budget = BUDGET_RENDERS, .standing = standing}) > 0;
+Stranded task_why_stranded(const Task *task) {
+    return task->state < TASK_OUT ? why_stranded(task->tasks, task->workflow) : STRANDED_NOT;
+}
+
+Stranded tasks_why_stranded(const Workflow *workflow) {
+    const Task *task = workflow->tasks.own;
+    const HeapNode *timer = &workflow->tasks.timer;
+    if (task)
+        return task_why_stranded(task);
+    const Tasks *tasks = timer->place ? workflow->tasks.line->tasks : NULL;
+    return tasks && timer->at <= events_last_time(tasks->events).mono_ms
+               ? why_stranded(tasks, workflow)
+               : STRANDED_NOT;
+}
+
+static void count_stranded(StrandedPolls *found, Stranded why, const Workflow *workflow) {
+    if (why && found->count++ == 0) {
+        found->why = why;
+        found->pool = workflow->spec->trigger->pool;
+    }
+}
+
+static void count_in_empty_pool(void *found, const Workflow *workflow, int64_t waited_ms) {
+    (void)waited_ms;
+    count_stranded(found, STRANDED_POOL, workflow);
+}
+
+/* While its pool has no worker, what is due does not even become a task. */
+StrandedPolls tasks_stranded(const Tasks *tasks) {
+    StrandedPolls found = {0};
+    for (const PoolLine *line = &tasks->lines; line; line = line->next) {
+        if (!fleet_why_stranded(tasks->fleet, (JobNeeds){.pool = line->pool}))
+            continue;
+        for (size_t i = 0; i < STANDING_COUNT; i++)
+            visit_timers(&line->timers[i], 0, now_ms(tasks), true, count_in_empty_pool, &found);
+    }
+    for (const Task *task = tasks->all; task; task = task->next)
+        count_stranded(&found, task_why_stranded(task), task->workflow);
+    return found;
+}
+
+static bool has_room(const PoolLine *line, JobBudget budget, Standing standing) {
+    return fleet_room(line->tasks->fleet,
+                      (JobNeeds){.budget = budget, .standing = standing, .pool = line->pool}) > 0;
+}
+
+static Heap *room_queue_of(const Task *task) {
+    PoolLine *line = task->line;
+    return &(task->job.budget == BUDGET_RENDERS ? line->renders : line->polls)[task->job.standing];
 }
 
 static void leave_slots(Task *task) {
     Tasks *tasks = task->tasks;
     hosts_leave(&tasks->hosts, &task->turn, now_ms(tasks));
     hosts_leave(&tasks->hosts, &task->connection_turn, now_ms(tasks));
-    heap_remove(&tasks->overdue[task->job.standing], &task->overdue);
+    heap_remove(&task->line->overdue[task->job.standing], &task->overdue);
 }
 
 static void join_host(Task *task, Str host, bool urgent) {
@@ -231,7 +315,7 @@ static void recall(Task *task) {
     fleet_cancel(tasks->fleet, &task->job);
     leave_slots(task);
     heap_remove(&tasks->wakes, &task->wake);
-    heap_remove(&tasks->renders[task->job.standing], &task->render_turn);
+    heap_remove(room_queue_of(task), &task->room_turn);
 }
 
 void task_requeue(Task *task, bool urgent) {
@@ -243,8 +327,8 @@ void task_requeue(Task *task, bool urgent) {
     task->state = TASK_QUEUED;
     task->urgent |= urgent;
     task->job.standing = task->workflow->tasks.standing;
-    const bool renders = value_get(task->workflow->spec->trigger->options, "render") != NULL;
-    task->job.budget = task->type->endless ? BUDGET_NONE : renders ? BUDGET_RENDERS : BUDGET_POLLS;
+    task->job.budget = budget_of(task->workflow->spec->trigger);
+    task->line = line_for(tasks, task->workflow);
     const HostName connection = tasks_connection_of(task->workflow->spec);
     if (connection.name.len)
         hosts_join(&tasks->hosts, &task->connection_turn, connection, task->job.standing,
@@ -255,7 +339,8 @@ void task_requeue(Task *task, bool urgent) {
 
 void task_open(Tasks *tasks, Task *task, const TaskType *type, Workflow *workflow, bool urgent) {
     CHECK(type->extra || !workflow->tasks.own);
-    *task = (Task){type, workflow, .due_ms = workflow->tasks.due_ms, .tasks = tasks};
+    *task = (Task){type, workflow, .due_ms = workflow->tasks.due_ms, .tasks = tasks,
+                   .line = &tasks->lines};
     if (urgent)
         task->due_ms = now_ms(tasks);
     task->job.type = &type->job;
@@ -309,7 +394,7 @@ void task_renew_patience(Task *task) {
     const int64_t at_ms = now_ms(task->tasks) + PROMPT_MS + 2 * usual_ms;
     task->turn.overdue_ms = at_ms;
     if (standing != STANDING_STALLED && task->job.budget == BUDGET_POLLS)
-        heap_set(&task->tasks->overdue[standing], &task->overdue, at_ms);
+        heap_set(&task->line->overdue[standing], &task->overdue, at_ms);
 }
 
 void task_ask_permit(Task *task, Str host) {
@@ -401,19 +486,12 @@ bool task_keeps_crashing(const Task *task) {
     return task->workflow->tasks.crashes >= FAIL_AFTER_CRASHES;
 }
 
-static uint32_t needed_revision(const Task *task) {
-    const uint32_t for_options = task->workflow->spec->trigger->worker_revision;
-    const uint32_t for_memory = task->type->endless ? 0 : task->workflow->subscription.revision;
-    return for_options > for_memory ? for_options : for_memory;
-}
-
-static void warn_if_too_old(Tasks *tasks, const Task *task, JobNeeds needs) {
-    needs.revision = 0;
-    if (now_ms(tasks) < tasks->next_warning_ms || !fleet_pick(tasks->fleet, needs))
-        return;
-    tasks->next_warning_ms = now_ms(tasks) + MINUTE_MS;
-    log_warn(task->workflow->spec->name, "a poll waits: every worker is older than its options "
-                                         "need, or than the one that last read it");
+/* Gives back its slots, which others of its host may use meanwhile. */
+static void wait_for_room(Tasks *tasks, Task *task) {
+    hosts_withdraw(&tasks->hosts, &task->turn, now_ms(tasks));
+    leave_slots(task);
+    task->state = TASK_NO_WORKER;
+    heap_set(room_queue_of(task), &task->room_turn, task->urgent ? INT64_MIN : task->due_ms);
 }
 
 /* The task has been given a slot at a host: for its first request, or for a later one. */
@@ -424,28 +502,25 @@ static void use_slot(Tasks *tasks, Task *task) {
         task_renew_patience(task);
         return;
     }
-    if (task->job.budget == BUDGET_RENDERS && !browser_has_room(tasks, task->job.standing)) {
-        hosts_withdraw(&tasks->hosts, &task->turn, now_ms(tasks));
-        leave_slots(task);
-        task->state = TASK_NO_WORKER;
-        heap_set(&tasks->renders[task->job.standing], &task->render_turn,
-                 task->urgent ? INT64_MIN : task->due_ms);
+    if (task->job.budget == BUDGET_RENDERS &&
+        !has_room(task->line, BUDGET_RENDERS, task->job.standing)) {
+        wait_for_room(tasks, task);
         return;
     }
-    const bool suspect = task->workflow->tasks.crashes >= SUSPECT_AFTER_CRASHES;
-    const bool has_owner = task->workflow->slot != NO_SLOT;
-    const JobNeeds needs = {has_owner ? registry_owner(tasks->registry, task->workflow) : SIZE_MAX,
-                            .suspect = suspect && !task->type->endless,
-                            .revision = needed_revision(task), .budget = task->job.budget,
-                            .standing = task->job.standing};
+    JobNeeds needs = needs_of(task->workflow, task->job.budget);
+    needs.home = task->workflow->slot == NO_SLOT ? SIZE_MAX
+                                                 : registry_owner(tasks->registry, task->workflow);
+    needs.suspect = task->workflow->tasks.crashes >= SUSPECT_AFTER_CRASHES && !task->type->endless;
+    needs.standing = task->job.standing;
     Worker *worker = fleet_pick(tasks->fleet, needs);
     if (!worker || task->type->endless)
         hosts_withdraw(&tasks->hosts, &task->turn, now_ms(tasks));
     if (!worker) {
         leave_slots(task);
-        warn_if_too_old(tasks, task, needs);
         task->state = TASK_NO_WORKER;
-        heap_set(&tasks->wakes, &task->wake, now_ms(tasks) + NO_WORKER_RETRY_MS);
+        heap_set(&tasks->wakes, &task->wake,
+                 now_ms(tasks) + (fleet_why_stranded(tasks->fleet, needs) ? STRANDED_RETRY_MS
+                                                                          : NO_WORKER_RETRY_MS));
         return;
     }
     task->job.suspect = needs.suspect;
@@ -492,27 +567,24 @@ static void put_back(Tasks *tasks, Task *task) {
     task->type->job.lost(&task->job, LOSS_LEFT, event_now(tasks->events));
 }
 
-static bool has_room(const Tasks *tasks, Standing standing) {
-    return fleet_room(tasks->fleet, (JobNeeds){.budget = BUDGET_POLLS, .standing = standing}) > 0;
-}
-
-/* In a full fleet: the poll whose slot one of that standing would get, once it is overdue. Nothing
+/* In a full pool: the poll whose slot one of that standing would get, once it is overdue. Nothing
  * tells a source that will hang from one that will answer but trying, so each gets a second. */
-static HeapNode *first_to_give_way(const Tasks *tasks, Standing standing) {
-    if (standing == STANDING_STALLED || fleet_working_count(tasks->fleet) == 0)
+static HeapNode *first_to_give_way(const PoolLine *line, Standing standing) {
+    if (standing == STANDING_STALLED || !fleet_serves_pool(line->tasks->fleet, &line->pool))
         return NULL;
-    HeapNode *ordinary = heap_first(&tasks->overdue[STANDING_ORDINARY]);
-    HeapNode *prompt =
-        has_room(tasks, STANDING_PROMPT) ? NULL : heap_first(&tasks->overdue[STANDING_PROMPT]);
+    HeapNode *ordinary = heap_first(&line->overdue[STANDING_ORDINARY]);
+    HeapNode *prompt = has_room(line, BUDGET_POLLS, STANDING_PROMPT)
+                           ? NULL
+                           : heap_first(&line->overdue[STANDING_PROMPT]);
     return ordinary && (!prompt || ordinary->at <= prompt->at) ? ordinary : prompt;
 }
 
 /* When work of that standing, which is due at due_ms, can have a slot at a worker. */
-static int64_t start_at_ms(const Tasks *tasks, Standing standing, int64_t due_ms) {
-    if (due_ms == NEVER_MS || has_room(tasks, standing))
+static int64_t start_at_ms(const PoolLine *line, Standing standing, int64_t due_ms) {
+    if (due_ms == NEVER_MS || has_room(line, BUDGET_POLLS, standing))
         return due_ms;
-    const HeapNode *overdue = first_to_give_way(tasks, standing);
-    return overdue ? later(later(overdue->at, tasks->caught_up_ms), due_ms) : NEVER_MS;
+    const HeapNode *overdue = first_to_give_way(line, standing);
+    return overdue ? later(later(overdue->at, line->tasks->caught_up_ms), due_ms) : NEVER_MS;
 }
 
 static void admit(Tasks *tasks, size_t queue) {
@@ -523,9 +595,15 @@ static void admit(Tasks *tasks, size_t queue) {
         return;
     }
     Task *task = CONTAINER_OF(turn, Task, turn);
+    const Standing standing = (Standing)queue;
     if (queue != HOST_QUEUE_URGENT && task->job.budget == BUDGET_POLLS &&
-        !has_room(tasks, (Standing)queue))
-        put_back(tasks, CONTAINER_OF(first_to_give_way(tasks, (Standing)queue), Task, overdue));
+        !has_room(task->line, BUDGET_POLLS, standing)) {
+        if (start_at_ms(task->line, standing, now_ms(tasks)) > now_ms(tasks)) {
+            wait_for_room(tasks, task);
+            return;
+        }
+        put_back(tasks, CONTAINER_OF(first_to_give_way(task->line, standing), Task, overdue));
+    }
     use_slot(tasks, task);
 }
 
@@ -541,29 +619,41 @@ static void open_due(Tasks *tasks, Heap *timers) {
 typedef struct {
     int64_t at_ms;
     Standing standing;
+    PoolLine *line;
 } NextStart;
 
-static void consider(const Tasks *tasks, NextStart *best, Standing standing, int64_t due_ms) {
-    const int64_t at_ms = due_ms < best->at_ms ? start_at_ms(tasks, standing, due_ms) : NEVER_MS;
+/* line is NULL for work that need not wait for room. */
+static void consider(NextStart *best, PoolLine *line, Standing standing, int64_t due_ms) {
+    const int64_t at_ms =
+        line && due_ms < best->at_ms ? start_at_ms(line, standing, due_ms) : due_ms;
     if (at_ms < best->at_ms)
-        *best = (NextStart){at_ms, standing};
+        *best = (NextStart){at_ms, standing, line};
 }
 
 /* Of the standings that have room, what has waited longest goes first. Timers stay where they are
- * while theirs has none, so a backlog takes no memory. */
+ * while theirs has none, so a backlog takes no memory. Pools share the hosts' queues, so with pools
+ * those move on, and a poll that finds no room steps aside. */
 static int64_t start_due(Tasks *tasks) {
+    PoolLine *only = tasks->lines.next ? NULL : &tasks->lines;
     for (int i = 0; i < START_SLICE; i++) {
-        NextStart turn = {.at_ms = NEVER_MS}, timer = {.at_ms = NEVER_MS};
+        NextStart turn = {.at_ms = NEVER_MS}, aside = turn, timer = turn;
         for (Standing standing = 0; standing < STANDING_COUNT; standing++) {
-            consider(tasks, &turn, standing, hosts_next_ms(&tasks->hosts, standing));
-            consider(tasks, &timer, standing, first_ms(&tasks->timers[standing]));
+            consider(&turn, only, standing, hosts_next_ms(&tasks->hosts, standing));
+            for (PoolLine *line = &tasks->lines; line; line = line->next) {
+                consider(&aside, line, standing, first_ms(&line->polls[standing]));
+                consider(&timer, line, standing, first_ms(&line->timers[standing]));
+            }
         }
         if (turn.at_ms <= now_ms(tasks))
             admit(tasks, turn.standing);
-        else if (timer.at_ms <= now_ms(tasks))
-            open_due(tasks, &tasks->timers[timer.standing]);
+        else if (aside.line && aside.at_ms <= now_ms(tasks))
+            task_requeue(
+                CONTAINER_OF(heap_first(&aside.line->polls[aside.standing]), Task, room_turn),
+                false);
+        else if (timer.line && timer.at_ms <= now_ms(tasks))
+            open_due(tasks, &timer.line->timers[timer.standing]);
         else
-            return sooner(turn.at_ms, timer.at_ms);
+            return sooner(turn.at_ms, sooner(aside.at_ms, timer.at_ms));
     }
     return now_ms(tasks);
 }
@@ -571,13 +661,16 @@ static int64_t start_due(Tasks *tasks) {
 /* Queues the render that has waited longest, of those for which a browser now has room. */
 static bool resume_render(Tasks *tasks) {
     HeapNode *best = NULL;
-    for (Standing standing = 0; standing < STANDING_COUNT; standing++) {
-        HeapNode *first = heap_first(&tasks->renders[standing]);
-        if (first && (!best || first->at < best->at) && browser_has_room(tasks, standing))
-            best = first;
+    for (const PoolLine *line = &tasks->lines; line; line = line->next) {
+        for (Standing standing = 0; standing < STANDING_COUNT; standing++) {
+            HeapNode *first = heap_first(&line->renders[standing]);
+            if (first && (!best || first->at < best->at) &&
+                has_room(line, BUDGET_RENDERS, standing))
+                best = first;
+        }
     }
     if (best)
-        task_requeue(CONTAINER_OF(best, Task, render_turn), false);
+        task_requeue(CONTAINER_OF(best, Task, room_turn), false);
     return best != NULL;
 }
 

@@ -47,7 +47,8 @@ struct Task {
 
     Tasks *tasks;
     HostTurn connection_turn, turn;
-    HeapNode wake, overdue, render_turn, watch;
+    struct PoolLine *line;
+    HeapNode wake, overdue, room_turn, watch;
     Task *prev, *next;
 };
 
@@ -93,10 +94,15 @@ typedef void WaitingPollFn(void *context, const Workflow *workflow, int64_t wait
 /* Calls visit for each poll that is due and that no worker has. */
 void tasks_each_waiting(const Tasks *tasks, int64_t at_ms, WaitingPollFn *visit, void *context);
 
-#define TASK_NO_BROWSER "no worker has chromium and --allow-browser"
-/* Polls that wait although there are workers, as TASK_NO_BROWSER says. */
-size_t tasks_stranded_count(const Tasks *tasks);
-bool task_is_stranded(const Task *task);
+/* The polls and streams that are due, and that no worker may take. */
+typedef struct {
+    size_t count;
+    Stranded why; /* for the first of them, as is pool */
+    WorkerPool pool;
+} StrandedPolls;
+StrandedPolls tasks_stranded(const Tasks *tasks);
+Stranded tasks_why_stranded(const Workflow *workflow);
+Stranded task_why_stranded(const Task *task);
 
 /* Queues a zeroed task. A workflow has one at a time that is not extra. */
 void task_open(Tasks *tasks, Task *task, const TaskType *type, Workflow *workflow, bool urgent);

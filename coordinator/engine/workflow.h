@@ -40,7 +40,8 @@ struct Workflow {
     struct {
         HeapNode timer;
         int64_t due_ms;
-        struct Task *own; /* the poll or stream under way */
+        struct PoolLine *line; /* where its timer is, or was last; NULL before that */
+        struct Task *own;      /* the poll or stream under way */
         uint32_t extra_count;
         uint8_t crashes;  /* of workers that held its poll, in a row */
         uint8_t standing; /* a Standing; stored */

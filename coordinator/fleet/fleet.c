@@ -40,6 +40,7 @@ static void answer(Fleet *fleet, Str address, uint64_t session, Message message)
 static void worker_destroy(Worker *worker) {
     free(worker->name);
     free(worker->version);
+    free(worker->key_name);
     buf_free(&worker->address);
     buf_free(&worker->frame);
     free(worker);
@@ -101,6 +102,14 @@ size_t fleet_working_count(const Fleet *fleet) {
     return count;
 }
 
+bool fleet_serves_pool(const Fleet *fleet, const WorkerPool *pool) {
+    for (size_t i = 0; i < fleet->places; i++)
+        if (fleet_is_working(fleet->workers[i]) &&
+            worker_pool_equal(&fleet->workers[i]->pool, pool))
+            return true;
+    return false;
+}
+
 void fleet_drop(Fleet *fleet, Worker *worker, Loss loss, const char *why, Now now) {
     if (loss == LOSS_DIED)
         log_warn(NULL, "worker %s is lost with %u jobs: %s", worker->name, worker->in_flight, why);
@@ -129,11 +138,11 @@ Worker *fleet_find_local(const Fleet *fleet, Str name) {
     return NULL;
 }
 
-static bool name_is_taken(const Fleet *fleet, Str name) {
+Worker *fleet_find(const Fleet *fleet, Str name) {
     for (size_t i = 0; i < fleet->places; i++)
         if (fleet->workers[i] && str_is(name, fleet->workers[i]->name))
-            return true;
-    return false;
+            return fleet->workers[i];
+    return NULL;
 }
 
 static char *printable_copy(Str text) {
@@ -148,7 +157,7 @@ static char *unique_name(const Fleet *fleet, Str wanted) {
     char *base = printable_copy(wanted.len ? wanted : STR("worker"));
     Buf name = {0};
     buf_add_text(&name, base);
-    for (unsigned n = 2; name_is_taken(fleet, buf_str(&name)); n++) {
+    for (unsigned n = 2; fleet_find(fleet, buf_str(&name)); n++) {
         buf_clear(&name);
         buf_printf(&name, "%s-%u", base, n);
     }
@@ -166,6 +175,8 @@ static Worker *enrol(Fleet *fleet, const Peer *peer, uint64_t session, const Hel
     *worker = (Worker){
         .name = unique_name(fleet, hello->name),
         .version = printable_copy(hello->version),
+        .key_name = peer->key_name ? printable_copy(str_of(peer->key_name)) : NULL,
+        .pool = peer->pool,
         .session = session,
         .place = (uint16_t)place,
         .allow_exec = hello->allow_exec,
@@ -180,7 +191,8 @@ static Worker *enrol(Fleet *fleet, const Peer *peer, uint64_t session, const Hel
     if (place == fleet->places)
         fleet->workers = mem_resize(fleet->workers, ++fleet->places, sizeof(Worker *));
     fleet->workers[place] = worker;
-    log_info(NULL, "worker %s joined", worker->name);
+    log_info(NULL, "worker %s joined%s%s", worker->name,
+             worker_pool_is_named(&worker->pool) ? " pool " : "", worker->pool.name);
     fleet->io.changed(fleet->io.context, false);
     return worker;
 }
@@ -258,8 +270,16 @@ static void receive_batch(Fleet *fleet, Worker *worker, const Batch *batch, Now 
     }
 }
 
+/* A peer may choose its address, so that alone must not give it another's session and pool. */
+static void drop_if_replaced(Fleet *fleet, const Peer *peer, Now now) {
+    Worker *worker = peer->public_key ? find_by_address(fleet, peer->address) : NULL;
+    if (worker && strcmp(worker->public_key, peer->public_key) != 0)
+        fleet_drop(fleet, worker, LOSS_DIED, "another key has taken its connection", now);
+}
+
 void fleet_receive(Fleet *fleet, const Peer *peer, Str frame, Now now) {
     arena_reset(&fleet->arena);
+    drop_if_replaced(fleet, peer, now);
     Batch batch;
     Error err;
     const bool readable = message_read(frame, &fleet->arena, &batch, &err) == 0;

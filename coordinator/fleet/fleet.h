@@ -31,6 +31,8 @@ typedef enum { BUDGET_NONE, BUDGET_POLLS, BUDGET_STEPS, BUDGET_RENDERS, BUDGET_C
 
 typedef struct {
     char *name, *version;
+    char *key_name; /* NULL for a local worker */
+    WorkerPool pool;
     Buf address;
     char public_key[KEY_TEXT_SIZE]; /* empty for a local worker */
     uint64_t session;
@@ -84,10 +86,14 @@ void fleet_drop(Fleet *fleet, Worker *worker, Loss loss, const char *why, Now no
 /* Places run from 0 to fleet_places, and one may be empty. */
 size_t fleet_places(const Fleet *fleet);
 Worker *fleet_worker(const Fleet *fleet, size_t place);
+Worker *fleet_find(const Fleet *fleet, Str name);
 Worker *fleet_find_local(const Fleet *fleet, Str name);
 /* Whether worker, which may be NULL, takes ordinary jobs. */
 bool fleet_is_working(const Worker *worker);
 size_t fleet_working_count(const Fleet *fleet);
+bool fleet_serves_pool(const Fleet *fleet, const WorkerPool *pool);
+/* The worker gets no new job. Those that it has end there, but for the endless ones, which move. */
+void fleet_drain(Fleet *fleet, Worker *worker, Now now);
 
 typedef struct {
     size_t home; /* the place to prefer; any other value for none */
@@ -95,6 +101,7 @@ typedef struct {
     uint32_t revision; /* the least that the worker must know */
     JobBudget budget;
     Standing standing;
+    WorkerPool pool;
 } JobNeeds;
 /* The slots that workers which fit have free for such a job. Those that are stalled get half of a
  * budget at most, and an eighth of it is kept for those that are prompt. */
@@ -105,6 +112,19 @@ bool fleet_has_share(const Fleet *fleet, JobNeeds needs, size_t held);
 /* The worker at home if it has room, else the least busy one that fits, even a full one, or NULL.
  */
 Worker *fleet_pick(const Fleet *fleet, JobNeeds needs);
+
+/* What the workers lack, if none may take a job. */
+typedef enum {
+    STRANDED_NOT,
+    STRANDED_POOL,
+    STRANDED_EXEC,
+    STRANDED_BROWSER,
+    STRANDED_OLD
+} Stranded;
+/* A fleet with no worker at all has an alert of its own, and strands only the jobs of pools. */
+Stranded fleet_why_stranded(const Fleet *fleet, JobNeeds needs);
+/* Such as "pool dmz has no worker". */
+const char *fleet_stranded_text(Stranded why, const WorkerPool *pool, Arena *arena);
 
 /* Gives job a new id, and sends request under it. */
 void fleet_start(Fleet *fleet, FleetJob *job, Worker *worker, Message *request);

@@ -33,7 +33,9 @@ static uint32_t room_of(const Worker *worker, JobNeeds needs) {
 }
 
 static bool fits(const Worker *worker, JobNeeds needs) {
-    if (worker && worker->alerts_only)
+    if (!worker_pool_equal(&worker->pool, &needs.pool))
+        return false;
+    if (worker->alerts_only)
         return needs.is_alert && !worker->draining;
     return fleet_is_working(worker) && (worker->allow_exec || !needs.needs_exec) &&
            (worker->allow_browser || needs.budget != BUDGET_RENDERS) &&
@@ -69,6 +71,37 @@ Worker *fleet_pick(const Fleet *fleet, JobNeeds needs) {
             best = worker;
     }
     return best;
+}
+
+Stranded fleet_why_stranded(const Fleet *fleet, JobNeeds needs) {
+    needs.suspect = false;
+    if (fleet_pick(fleet, needs) ||
+        (!worker_pool_is_named(&needs.pool) && fleet_working_count(fleet) == 0))
+        return STRANDED_NOT;
+    if (!fleet_serves_pool(fleet, &needs.pool))
+        return STRANDED_POOL;
+    needs.revision = 0;
+    return fleet_pick(fleet, needs) ? STRANDED_OLD
+           : needs.needs_exec       ? STRANDED_EXEC
+                                    : STRANDED_BROWSER;
+}
+
+const char *fleet_stranded_text(Stranded why, const WorkerPool *pool, Arena *arena) {
+    const bool named = worker_pool_is_named(pool);
+    const char *of = named ? arena_printf(arena, " of pool %s", pool->name).data : "";
+    switch (why) {
+    case STRANDED_POOL:
+        return named ? arena_printf(arena, "pool %s has no worker", pool->name).data
+                     : "every worker is in a pool, and it is in none";
+    case STRANDED_EXEC:
+        return arena_printf(arena, "no worker%s was started with --allow-exec", of).data;
+    case STRANDED_BROWSER:
+        return arena_printf(arena, "no worker%s has chromium and --allow-browser", of).data;
+    case STRANDED_OLD:
+        return arena_printf(arena, "every worker%s is too old for it", of).data;
+    default:
+        return NULL;
+    }
 }
 
 void fleet_start(Fleet *fleet, FleetJob *job, Worker *worker, Message *request) {
@@ -157,4 +190,20 @@ void jobs_lose_all(Fleet *fleet, Worker *worker, Loss loss, Now now) {
         detach(fleet, job);
         job->type->lost(job, loss, now);
     }
+}
+
+static FleetJob *first_endless(const Worker *worker) {
+    FleetJob *job = worker->jobs;
+    while (job && job->budget != BUDGET_NONE)
+        job = job->next;
+    return job;
+}
+
+void fleet_drain(Fleet *fleet, Worker *worker, Now now) {
+    worker->draining = true;
+    for (FleetJob *job; (job = first_endless(worker));) {
+        fleet_cancel(fleet, job);
+        job->type->lost(job, LOSS_LEFT, now);
+    }
+    fleet->io.changed(fleet->io.context, false);
 }

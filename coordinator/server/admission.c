@@ -4,7 +4,7 @@
 #include "common/base/log.h"
 
 bool server_admits(void *context, const char *public_key) {
-    return keyring_admits(&((Server *)context)->keys, public_key);
+    return keyring_find(&((Server *)context)->keys, public_key) != NULL;
 }
 
 static bool on_handshake(void *context, const char *public_key) {
@@ -34,11 +34,18 @@ static void turn_away(Server *server, const Peer *peer, Str frame, Message messa
  * worker looks elsewhere at once. */
 static void on_frame(void *context, const Peer *peer, Str frame) {
     Server *server = context;
-    if (peer->public_key && !server_admits(server, peer->public_key))
+    const AdmittedKey *key =
+        peer->public_key ? keyring_find(&server->keys, peer->public_key) : NULL;
+    Peer known = *peer;
+    if (key) {
+        known.key_name = key->name;
+        known.pool = key->pool;
+    }
+    if (peer->public_key && !key)
         turn_away(server, peer, frame,
                   (Message){.kind = MESSAGE_REFUSE, .text = STR("this worker's key is revoked")});
     else if (server->engine)
-        engine_receive(server->engine, peer, frame, clock_now());
+        engine_receive(server->engine, &known, frame, clock_now());
     else if (server->cluster)
         turn_away(server, peer, frame, (Message){.kind = MESSAGE_UNKNOWN});
 }

@@ -5,6 +5,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <stdio.h>
 
 static const char own_name[] = "coordinator";
 
@@ -12,6 +13,28 @@ static const char *key_path(Buf *path, const char *directory, const char *name) 
     buf_clear(path);
     buf_printf(path, "%s/%s.key", directory, name);
     return path->data;
+}
+
+static AdmittedKey *find_key(const Buf *admitted, const char *public_key) {
+    AdmittedKey *keys = (AdmittedKey *)admitted->data;
+    for (size_t i = 0; i < admitted->len / sizeof *keys; i++)
+        if (strcmp(keys[i].public_key, public_key) == 0)
+            return &keys[i];
+    return NULL;
+}
+
+static void admit(Buf *admitted, const FleetKey *key, Str name) {
+    AdmittedKey entry = {.pool = key->pool}, *same = find_key(admitted, key->public_key);
+    memcpy(entry.public_key, key->public_key, KEY_TEXT_SIZE);
+    (void)snprintf(entry.name, sizeof entry.name, "%.*s", STR_ARG(name));
+    if (!same) {
+        buf_add(admitted, &entry, sizeof entry);
+    } else if (!worker_pool_equal(&same->pool, &key->pool)) {
+        same->contested = true;
+        log_warn(NULL,
+                 "a worker's key is not admitted: %s.key and %s.key bind it to different pools",
+                 same->name, entry.name);
+    }
 }
 
 static void admit_file(Buf *admitted, const FleetKey *own, const char *directory,
@@ -26,7 +49,7 @@ static void admit_file(Buf *admitted, const FleetKey *own, const char *directory
     if (fleet_key_read(path.data, &key, &err) < 0)
         log_failure(LOG_LEVEL_WARN, NULL, "a worker's key is not admitted", &err);
     else if (strcmp(key.public_key, own->public_key) != 0)
-        buf_add(admitted, key.public_key, KEY_TEXT_SIZE);
+        admit(admitted, &key, (Str){file, (size_t)(suffix - file)});
 }
 
 int keyring_load(Keyring *ring, const char *directory, Error *err) {
@@ -49,25 +72,33 @@ void keyring_free(Keyring *ring) {
     buf_free(&ring->admitted);
 }
 
-bool keyring_admits(const Keyring *ring, const char *public_key) {
-    for (size_t at = 0; at < ring->admitted.len; at += KEY_TEXT_SIZE)
-        if (strcmp(ring->admitted.data + at, public_key) == 0)
-            return true;
-    return false;
+const AdmittedKey *keyring_find(const Keyring *ring, const char *public_key) {
+    const AdmittedKey *key = find_key(&ring->admitted, public_key);
+    return key && !key->contested ? key : NULL;
 }
 
-static int ensure_key(const char *path, const FleetKey *coordinator, FleetKey *key, Buf *report,
-                      Error *err) {
+bool keyring_admits_to_pool(void *ring, const char *public_key, const WorkerPool *pool) {
+    const AdmittedKey *key = keyring_find(ring, public_key);
+    return key && worker_pool_equal(&key->pool, pool);
+}
+
+static int ensure_key(const char *path, const FleetKey *coordinator, const WorkerPool *pool,
+                      FleetKey *key, Buf *report, Error *err) {
     const int found = fleet_key_read(path, key, err);
     if (found == 0 && coordinator && strcmp(key->coordinator_key, coordinator->public_key) != 0)
         return error_set(err, ERR_CONFLICT, "Delete it to make a new one.",
                          "%s belongs to another coordinator's key", path);
+    if (found == 0 && worker_pool_is_named(pool) && !worker_pool_equal(pool, &key->pool))
+        return error_set(err, ERR_CONFLICT,
+                         "Delete it to make a new one, or set \"pool = NAME\" in it and reload.",
+                         "%s exists, and is not in pool %s", path, pool->name);
     if (found == 0)
         buf_printf(report, "kept %s\n", path);
     if (found != ERR_NOT_FOUND)
         return found;
     if (fleet_key_generate(key, err) < 0)
         return err->code;
+    key->pool = *pool;
     if (coordinator)
         memcpy(key->coordinator_key, coordinator->public_key, KEY_TEXT_SIZE);
     if (fleet_key_write(path, key, err) < 0)
@@ -76,8 +107,8 @@ static int ensure_key(const char *path, const FleetKey *coordinator, FleetKey *k
     return 0;
 }
 
-int keyring_generate(const char *directory, const char *const *names, size_t count, Buf *report,
-                     Error *err) {
+int keyring_generate(const char *directory, const char *const *names, size_t count,
+                     const WorkerPool *pool, Buf *report, Error *err) {
     for (size_t i = 0; i < count; i++)
         if (!names[i][0] || names[i][0] == '.' || strchr(names[i], '/') ||
             strcmp(names[i], own_name) == 0)
@@ -86,10 +117,11 @@ int keyring_generate(const char *directory, const char *const *names, size_t cou
     CLEANUP(buf_free) Buf path = {0};
     FleetKey own, worker;
     if (data_dir_create(directory, err) < 0 ||
-        ensure_key(key_path(&path, directory, own_name), NULL, &own, report, err) < 0)
+        ensure_key(key_path(&path, directory, own_name), NULL, &(WorkerPool){0}, &own, report,
+                   err) < 0)
         return err->code;
     for (size_t i = 0; i < count; i++)
-        if (ensure_key(key_path(&path, directory, names[i]), &own, &worker, report, err) < 0)
+        if (ensure_key(key_path(&path, directory, names[i]), &own, pool, &worker, report, err) < 0)
             return err->code;
     return 0;
 }

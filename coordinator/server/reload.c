@@ -86,7 +86,7 @@ static void change_config(Server *server, Reload *reload) {
     Value *result = engine_configure(server->engine, reload->stored.set.config, &arena, now);
     server_settle_stored(server, &reload->stored, now);
     note_refusal(server, NULL);
-    engine_revoke(server->engine, server_admits, server, now);
+    engine_revoke(server->engine, keyring_admits_to_pool, &server->keys, now);
     if (server->api)
         api_config_changed(server->api);
     server_describe_node(server);

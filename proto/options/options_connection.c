@@ -39,6 +39,8 @@ static const Option connection[] = {
     {"api_key", OPTION_CREDENTIAL, .help = "Sheets: an API key, for a public sheet."},
     {"concurrency", OPTION_COUNT,
      .help = "Polls under way at once: 4 for a database. Others also obey their hosts' limits."},
+    {"pool", OPTION_TEXT, .help = "Only the workers of this pool are given the connection.",
+     .flags = OPTION_OWN_READER},
     {"proxy", OPTION_URL, .help = "A proxy, in place of the proxy variables.",
      .choices = option_proxy_schemes},
     {"ca_file", OPTION_PATH, .help = "PEM certificates to trust, in place of the system's."},

@@ -70,6 +70,8 @@ static const Option trigger[] = {
      .only = SOURCE_POLLED, .choices = OPTION_CHOICES("Seconds", "Minutes", "Hours")},
     {"timeout", OPTION_DURATION, "30s", .help = "The longest that a request or batch may take.",
      .only = SOURCE_CONNECTS},
+    {"pool", OPTION_TEXT, .help = "Only the workers of this pool read the source.",
+     .flags = OPTION_OWN_READER, .only = SOURCE_CONNECTS},
     {"max_body", OPTION_SIZE, "10MiB", .help = "The largest response or row, after decompression.",
      .only = SOURCE_POLLED},
     {"min_items", OPTION_COUNT, "0", .help = "A read with fewer items is a failure.",

@@ -182,6 +182,8 @@ static const Option shared[] = {
      .flags = OPTION_UNLIMITED_OK},
     {"quiet", OPTION_TEXT, .help = "Hours in which messages are held, such as \"22:00-07:00\"."},
     {"tz", OPTION_TEXT, "UTC", .help = "The time zone of `quiet`, such as Europe/Paris."},
+    {"pool", OPTION_TEXT, .help = "Only the workers of this pool send to the channel.",
+     .flags = OPTION_OWN_READER},
 };
 OPTION_TABLE(options_channel, "channel", shared, .takes_secrets = true, .types = channel_types,
              .types_before = "proxy");

@@ -1,4 +1,4 @@
-/* Key files: lines of "name = Z85 key". */
+/* Key files: lines of "name = Z85 key", and perhaps "pool = NAME". */
 #include "proto/wire/transport.h"
 
 #include "common/base/file.h"
@@ -20,18 +20,22 @@ int fleet_key_generate(FleetKey *out, Error *err) {
     return 0;
 }
 
-static void read_line(Str line, FleetKey *key) {
-    const char *equals = memmem(line.data, line.len, " = ", 3);
+/* False for a pool that cannot be read: taken for none, it would give the worker others' jobs. */
+static bool read_line(Str line, FleetKey *key) {
+    const char *equals = memchr(line.data, '=', line.len);
     if (!equals)
-        return;
+        return !str_starts_with(str_trim(line), STR("pool"));
     const Str name = str_trim((Str){line.data, (size_t)(equals - line.data)});
-    const Str text = str_trim(str_from(line, (size_t)(equals - line.data) + 3));
+    const Str text = str_trim(str_from(line, (size_t)(equals - line.data) + 1));
+    if (str_is(name, "pool"))
+        return worker_pool_parse(text, &key->pool);
     char *field = str_is(name, "public")        ? key->public_key
                   : str_is(name, "secret")      ? key->secret_key
                   : str_is(name, "coordinator") ? key->coordinator_key
                                                 : NULL;
     if (field && text.len == KEY_TEXT_SIZE - 1)
         memcpy(field, text.data, text.len);
+    return true;
 }
 
 int fleet_key_read(const char *path, FleetKey *out, Error *err) {
@@ -42,7 +46,9 @@ int fleet_key_read(const char *path, FleetKey *out, Error *err) {
                          "cannot read the key %s: %s", path, strerror(cause));
     *out = (FleetKey){0};
     for (Str rest = buf_str(&text); rest.len > 0;)
-        read_line(lines_take(&rest), out);
+        if (!read_line(lines_take(&rest), out))
+            return error_set(err, ERR_INVALID, "Write \"pool = NAME\". " POOL_NAME_HINT,
+                             "the pool in %s cannot be read", path);
     uint8_t bytes[32];
     if (!out->public_key[0] || !zmq_z85_decode(bytes, out->public_key))
         return error_set(err, ERR_INVALID, make_one, "%s is not a key file", path);
@@ -55,6 +61,8 @@ int fleet_key_write(const char *path, const FleetKey *key, Error *err) {
                key->public_key, key->secret_key);
     if (key->coordinator_key[0])
         buf_printf(&text, "coordinator = %s\n", key->coordinator_key);
+    if (worker_pool_is_named(&key->pool))
+        buf_printf(&text, "pool = %s\n", key->pool.name);
     const int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
         return error_set(err, errno == EEXIST ? ERR_CONFLICT : ERR_UNAVAILABLE, NULL,

@@ -9,6 +9,7 @@ struct event_base;
 /* CURVE keys, in Z85. */
 typedef struct {
     char public_key[KEY_TEXT_SIZE], secret_key[KEY_TEXT_SIZE], coordinator_key[KEY_TEXT_SIZE];
+    WorkerPool pool;
 } FleetKey;
 
 int fleet_key_generate(FleetKey *out, Error *err);

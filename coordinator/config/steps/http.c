@@ -5,6 +5,7 @@
 #include "common/json/json.h"
 #include "common/net/url.h"
 #include "coordinator/config/field.h"
+#include "coordinator/config/pools.h"
 
 #include <ctype.h>
 
@@ -100,6 +101,7 @@ void http_step_read_target(StepReader *reader, Section *section, HttpStep *step)
     const Connection *connection = NULL;
     if (value_get(section->values, "connection_ref"))
         connection = connections_find(reader->loader, section_node(section, "connectionRef"));
+    pools_inherit_connection(reader->loader, "step", &reader->pool, section, connection);
     step->connection = connection ? connection->options : NULL;
     read_url(reader, section, connection, step);
     step->headers = steps_compile(reader, section, "headers");

@@ -1,5 +1,6 @@
 /* The `notify` step: a message for a channel. */
 #include "coordinator/config/field.h"
+#include "coordinator/config/pools.h"
 #include "coordinator/config/steps.h"
 #include "coordinator/config/steps/parts.h"
 
@@ -107,6 +108,10 @@ static const void *compile_notify(StepReader *reader, Section *owner) {
         report_fault(&loader->report, section_place(&section, "group_by"),
                      "Add each, the line for one item.", "group_by needs each");
     if (step->channel) {
+        reader->needs_no_worker = channel_type_has(step->channel->type, CHANNEL_IS_FILE);
+        pools_inherit(loader, "step", &reader->pool,
+                      (PoolSource){"channel", step->channel->name, &step->channel->pool,
+                                   section_place(&section, "channel")});
         settle_overflow(loader, &section, step);
         check_resolve(loader, &section, step);
         step->key = compile_key(reader, &section, step->channel);

@@ -1,5 +1,6 @@
 /* The `sql` step: one statement, whose values are bound and never become part of its text. */
 #include "coordinator/config/field.h"
+#include "coordinator/config/pools.h"
 #include "coordinator/config/steps.h"
 
 typedef struct {
@@ -17,7 +18,8 @@ static const Option rows[] = {
 };
 OPTION_TABLE(options_sql, "sql", rows);
 
-static void read_connection(Loader *loader, const Section *section, SqlStep *step) {
+static void read_connection(StepReader *reader, const Section *section, SqlStep *step) {
+    Loader *loader = reader->loader;
     const Connection *connection = connections_find(loader, section_node(section, "connectionRef"));
     if (!connection)
         return;
@@ -30,6 +32,7 @@ static void read_connection(Loader *loader, const Section *section, SqlStep *ste
     else if (!value_get_bool(connection->options, "writable", false))
         report_fault(&loader->report, place, "Add writable: true to the connection.",
                      "connection \"%s\" is not writable", connection->name);
+    pools_inherit_connection(loader, "step", &reader->pool, section, connection);
     step->connection = connection->options;
     step->lane = arena_printf(loader->kept, "sql:%s", connection->name);
 }
@@ -41,7 +44,7 @@ static const void *compile_sql(StepReader *reader, Section *owner) {
     if (!section_load(loader, &section, &options_sql, section_pair(owner, "sql")))
         return step;
     if (value_get(section.values, "connection_ref"))
-        read_connection(loader, &section, step);
+        read_connection(reader, &section, step);
     const Str query = value_str(value_get(section.values, "query"));
     if (secrets_next_expression(query).len)
         report_fault(&loader->report, section_place(&section, "query"),

@@ -3,6 +3,7 @@
 #include "common/base/redact.h"
 #include "common/json/json.h"
 #include "coordinator/config/worker_revision.h"
+#include "coordinator/delivery/lanes.h"
 #include "coordinator/delivery/notice.h"
 
 typedef struct {
@@ -82,11 +83,15 @@ int render_route(RunContext *context, const StepCall *call, LanePlace *place, Jo
     place->lane = route.channel ? str_of(route.channel->name)
                                 : redact_copy(context->arena,
                                               route.origin.len ? route.origin : route.program);
+    if (worker_pool_is_named(&step->pool) &&
+        !(route.channel && worker_pool_is_named(&route.channel->pool)))
+        place->lane = lanes_name_in_pool(place->lane, &step->pool, context->arena);
     place->key = route.key.len ? hash_fast(route.key, hash_fast(place->lane, place->kind)) | 1 : 0;
     place->urgent = route.urgent;
     place->own_retry = step->own_retry;
     place->ordered = context->workflow->definition->ordered != ORDERED_NONE;
     *needs = (JobNeeds){.needs_exec = step->type->needs_exec,
+                        .pool = step->pool,
                         .revision =
                             route.channel
                                 ? worker_revision_for_channel(route.channel->options)
