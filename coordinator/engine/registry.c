@@ -99,7 +99,9 @@ static void end_subscription(Registry *registry, const char *name, const Workflo
 
 void registry_resubscribe(Registry *registry, Workflow *workflow) {
     end_subscription(registry, workflow->spec->name, workflow);
-    subscribe(registry, workflow, hash_mix(workflow->subscription.salt, 0));
+    /* The floor tells this reset from one that a restore has lost. */
+    const uint64_t floor = registry->lineage.id_floor;
+    subscribe(registry, workflow, hash_mix(workflow->subscription.salt, floor));
 }
 
 /* A workflow that a restored store lacks may have been added at any time since the backup. */

@@ -105,12 +105,23 @@ void claim_write_name(const Gate *gate, const Sha256 *key, Buf *out) {
                trigger->dedupe_group ? trigger->dedupe_group : gate->spec->name, hex);
 }
 
+void claim_pass_lost_numbers(const Gate *gate) {
+    const uint64_t floor = runs_counts(gate->runs).id_floor;
+    if (gate->subscription->counter >= floor)
+        return;
+    gate->subscription->counter = floor;
+    gate->subscription->dirty = true;
+}
+
 uint64_t claim_fire(const Gate *gate, const Claimant *claimant) {
     const Item *item = claimant->item;
     CLEANUP(buf_free) Buf text = {0};
     claim_write_name(gate, &item->key, &text);
     char hex[SHA256_HEX_SIZE];
     if (claimant->numbered) {
+        /* Such an item is never a repeat. */
+        if (gate->spec->trigger->fire_always)
+            claim_pass_lost_numbers(gate);
         hash_hex(&item->fingerprint, hex);
         buf_printf(&text, ":%" PRIu64 ":%s", ++gate->subscription->counter, hex);
         gate->subscription->dirty = true;

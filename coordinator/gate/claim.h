@@ -40,5 +40,10 @@ typedef struct {
     Buf *name; /* if not NULL, it receives the claim */
 } Claimant;
 
+/* A restore takes the claims' numbers back, and a new change could get the delivery id of a lost
+ * one. So they leap, as run ids do, once the source has been read again: what that read finds was
+ * most likely sent before, and keeps its number. */
+void claim_pass_lost_numbers(const Gate *gate);
+
 /* Claims the item's key and creates its run. Gives 0 if `onMatch` discarded the item. */
 uint64_t claim_fire(const Gate *gate, const Claimant *claimant);

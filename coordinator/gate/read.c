@@ -1,6 +1,8 @@
 /* The course of a read: what the poll may skip, the batches, and what moves on at the end. */
 #include "coordinator/gate/read.h"
 
+#include "coordinator/gate/claim.h"
+
 #include <stdlib.h>
 
 /* As many as fit in 48 MB. A bigger table is looked up in the store, row by row. */
@@ -439,6 +441,9 @@ void gate_read_end(const Gate *gate, GateRead *read, const End *end) {
         return;
     count_items(gate, read, end);
     SubscriptionState *subscription = gate->subscription;
+    /* A change that waits for `confirm` still belongs to the read that found it. */
+    if (subscription->agreeing == 0)
+        claim_pass_lost_numbers(gate);
     if (end->status != END_READ && read->settled.used > 0)
         subscription_keep_settled(subscription, &read->settled);
     if (end->status == END_UNCHANGED) {

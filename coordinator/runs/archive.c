@@ -32,6 +32,7 @@ static void read_counts(Runs *runs) {
 void archive_load_counts(Runs *runs) {
     read_counts(runs);
     const uint64_t floor = lineage_load(runs->store).id_floor;
+    runs->counts.id_floor = floor;
     if (runs->counts.last_id < floor)
         runs->counts.last_id = floor;
     if (runs->last_instance < floor)

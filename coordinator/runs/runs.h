@@ -103,6 +103,7 @@ typedef struct {
     uint64_t by_state[RUN_STATE_COUNT];
     uint64_t discarded;
     uint64_t last_id;
+    uint64_t id_floor; /* of the last restore, or 0; see store/lineage.h */
 } RunCounts;
 RunCounts runs_counts(const Runs *runs);
 size_t runs_held(const Runs *runs, const char *workflow);

@@ -14,8 +14,8 @@ picket_fault(reset_remembers coordinator/engine/commands.c
   "never fired after a reset")
 
 picket_fault(reset_keeps_ids coordinator/engine/registry.c
-  "hash_mix(workflow->subscription.salt, 0)"
-  "workflow->subscription.salt"
+  "hash_mix(workflow->subscription.salt, floor)"
+  "workflow->subscription.salt + floor"
   "dropped as a repeat")
 
 picket_fault(pause_unstored coordinator/engine/registry.c

@@ -57,14 +57,11 @@ static void check_id_is_new(Sim *sim, const Arrival *arrival, const SeenRun *run
     const uint32_t place = counter_map_get(&model->delivery_places, arrival->id);
     const SeenRun *other = place ? &model->runs[place - 1] : run;
     const uint32_t content = counter_map_get(&model->delivery_contents, arrival->id);
-    /* The claim of a change names the list that it led to, and not the one that it came from. */
-    const uint32_t now =
-        arrival->kind == SUBJECT_LIST ? bits_of(arrival->item, "items") + 1 : arrival->content;
-    if ((content && content != now) ||
+    if ((content && content != arrival->content) ||
         (other != run && restore_era(model, other->id) == restore_era(model, run->id)))
         sim_fail(sim, "%s: run %" PRIu64 " would be dropped as a repeat", arrival->name, run->id);
     counter_map_set(&model->delivery_places, arrival->id, (uint32_t)(run - model->runs) + 1);
-    counter_map_set(&model->delivery_contents, arrival->id, now);
+    counter_map_set(&model->delivery_contents, arrival->id, arrival->content);
 }
 
 static void check_second_run(Sim *sim, const Arrival *arrival, uint32_t number,

@@ -4,6 +4,8 @@ import datetime
 import re
 import time
 
+import pytest
+
 from support import Feed
 from support.hooked import config_of, hooked, push
 from support.sources import wait_first_polls
@@ -62,6 +64,38 @@ def test_a_workflow_newer_than_the_backup_repeats_under_its_delivery_ids(
     first, again = (request.headers["Idempotency-Key"] for request in receiver.requests)
     assert first == again
     assert re.findall(r"(\w+)\W+the restored store does not know", running.log) == ["late"]
+
+
+@pytest.mark.parametrize("options", [{"changed": True},
+                                     {"idempotency_key": "id", "on_edit": "fire"}], ids=str)
+def test_a_new_change_never_gets_the_delivery_id_of_a_lost_one(
+        options, origin, receiver, coordinator, picket, tmp_path):
+    def show(price):
+        return origin.serve("/", f'[{{"id": 1, "price": {price}}}]')
+
+    def change_to(*prices):
+        for price in prices:
+            count = len(receiver.requests)
+            show(price)
+            assert running.poll("w")["fired"] == 1
+            receiver.wait_requests(count + 1)
+
+    config = config_of(w={
+        "trigger": {"web": {"url": show(100), "mode": "json", "history": "baseline", **options}},
+        "steps": [{"http": {"url": receiver.url("/"), "method": "POST"}}]})
+    running = wait_first_polls(coordinator(config))
+    running.cli("backup", "backup")
+    change_to(45, 100, 45)
+    running.stop()
+
+    picket("restore", "backup", "--data", "restored")
+    running = coordinator(config, data=tmp_path / "restored")
+    running.poll("w")
+    receiver.wait_requests(4)
+    running.restart()
+    change_to(100, 45)
+    ids = [request.headers["Idempotency-Key"] for request in receiver.requests]
+    assert ids.pop(3) == ids[0] and len(set(ids)) == len(ids) == 5
 
 
 def test_restore_picks_an_earlier_backup_with_its_key(coordinator, picket, tmp_path):
