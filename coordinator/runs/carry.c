@@ -73,7 +73,7 @@ static void carry_unfinished(Runs *runs, Run *run, const RunsCarry *carry, Now n
         queues_rename(runs, run, &record);
         review_queue(runs, run->queue);
     } else {
-        digest_seal(runs, &record);
+        digest_seal(runs, &record, now);
         queues_move(runs, &record, RUN_CANCELLED, STR("its workflow was purged"), now);
     }
 }

@@ -1,6 +1,7 @@
 #include "coordinator/runs/check.h"
 
 #include "coordinator/runs/archive.h"
+#include "coordinator/runs/digest.h"
 
 #include <inttypes.h>
 
@@ -37,12 +38,28 @@ static bool has_data(RunCheck *check, uint64_t id, uint64_t number) {
     return true;
 }
 
+/* A digest can do without some of its entries. Gives whether it has any. */
+static bool check_entries(RunCheck *check, const RunRecord *record) {
+    uint64_t lost = 0;
+    for (uint64_t entry = 1; entry <= record->attachments; entry++) {
+        if (has_data(check, record->id, entry))
+            continue;
+        lost++;
+        if (check->original)
+            digest_drop_entry(check->runs.store, record->id, entry);
+    }
+    if (lost > 0 && lost < record->attachments)
+        findings_add(check->findings,
+                     "entries of the digest in run %" PRIu64
+                     " of %s are damaged or missing: %" PRIu64,
+                     record->id, record->workflow.data, lost);
+    return lost < record->attachments;
+}
+
 static bool is_whole(RunCheck *check, const RunRecord *record) {
     for (uint64_t number = 1; check->original && number <= record->attachments; number++)
         has_data(check, record->id, number);
-    bool whole = record->gathering || has_data(check, record->id, 0);
-    for (uint64_t entry = 1; record->gathering && entry <= record->attachments; entry++)
-        whole &= has_data(check, record->id, entry);
+    bool whole = record->gathering ? check_entries(check, record) : has_data(check, record->id, 0);
     for (size_t i = 0; i < record->step_count; i++)
         whole &= !record->steps[i]->result || has_data(check, record->id, record->steps[i]->result);
     return whole;

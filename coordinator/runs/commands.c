@@ -130,7 +130,7 @@ static int cancel(const Order *order, Error *err) {
     RunRecord *record = order->record;
     if (record->state == RUN_SUCCEEDED || record->state == RUN_CANCELLED)
         return refuse(record, "only an unfinished or failed run can be cancelled", err);
-    digest_seal(order->runs, record);
+    digest_seal(order->runs, record, order->now);
     move(order, RUN_CANCELLED, STR("cancelled on request"));
     return 0;
 }

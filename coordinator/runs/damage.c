@@ -1,6 +1,7 @@
 #include "coordinator/runs/damage.h"
 
 #include "coordinator/runs/archive.h"
+#include "coordinator/runs/digest.h"
 #include "coordinator/runs/queues.h"
 #include "coordinator/store/losses.h"
 
@@ -20,6 +21,10 @@ static void drop(Runs *runs, uint64_t id, Now now) {
                 arena_printf(arena, "finished run %" PRIu64 " is damaged, and was dropped", id)
                     .data,
                 now);
+        return;
+    }
+    if (record.gathering) {
+        digest_mend(runs, &record, now);
         return;
     }
     const Str what =

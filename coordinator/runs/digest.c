@@ -5,6 +5,7 @@
 #include "coordinator/runs/by_time.h"
 #include "coordinator/runs/queues.h"
 #include "coordinator/runs/steps/scope.h"
+#include "coordinator/store/losses.h"
 
 #include <inttypes.h>
 
@@ -58,42 +59,85 @@ static Str entry_json(const WorkflowSpec *workflow, const RunPayload *payload, A
 }
 
 /* The claim covers every entry, so that digests which differ after a restore differ in their
- * delivery ids. */
-RunPayload digest_payload(Runs *runs, const RunRecord *record, Arena *arena) {
-    CLEANUP(buf_free) Buf item = {0};
+ * delivery ids. Gives the number of entries that could be read. */
+static uint64_t gather(Runs *runs, const RunRecord *record, Arena *arena, RunPayload *out) {
+    CLEANUP(buf_free) Buf items = {0};
     CLEANUP(buf_free) Buf claims = {0};
     CLEANUP(buf_free) Buf claim_keys = {0};
-    buf_printf(&item, "{\"count\":%" PRIu64 ",\"items\":[", record->attachments);
+    uint64_t count = 0;
     for (uint64_t number = 1; number <= record->attachments; number++) {
         RecordReader entry = {.rest = run_attachment_get(runs->store, record->id, number, arena)};
-        record_add_str(&claims, record_str(&entry));
-        record_add_uint(&claims, record_uint(&entry));
-        buf_add_str(&claim_keys, record_str(&entry));
-        if (number > 1)
-            buf_add_char(&item, ',');
+        const Str claim = record_str(&entry);
+        const uint64_t subscription = record_uint(&entry);
+        const Str keys = record_str(&entry);
         const Str json = record_str(&entry);
-        buf_add_str(&item, entry.damaged ? STR("null") : json);
+        if (entry.damaged)
+            continue;
+        record_add_str(&claims, claim);
+        record_add_uint(&claims, subscription);
+        buf_add_str(&claim_keys, keys);
+        if (count++ > 0)
+            buf_add_char(&items, ',');
+        buf_add_str(&items, json);
     }
-    buf_add_text(&item, "]}");
     char hex[SHA256_HEX_SIZE];
     const Sha256 hash = hash_sha256(buf_str(&claims));
     hash_hex(&hash, hex);
-    return (RunPayload){.claim = arena_printf(arena, "digest:%s:%s", record->workflow.data, hex),
-                        .item = arena_copy(arena, buf_str(&item)),
+    *out = (RunPayload){.claim = arena_printf(arena, "digest:%s:%s", record->workflow.data, hex),
+                        .item = arena_printf(arena, "{\"count\":%" PRIu64 ",\"items\":[%s]}", count,
+                                             count ? items.data : ""),
                         .claim_keys = arena_copy(arena, buf_str(&claim_keys))};
+    return count;
 }
 
-void digest_seal(Runs *runs, RunRecord *record) {
+RunPayload digest_payload(Runs *runs, const RunRecord *record, Arena *arena) {
+    RunPayload payload;
+    gather(runs, record, arena, &payload);
+    return payload;
+}
+
+void digest_drop_entry(Store *store, uint64_t run, uint64_t number) {
+    run_attachment_put(store, run, number, STR(""));
+}
+
+void digest_mend(Runs *runs, const RunRecord *record, Now now) {
+    CLEANUP(arena_free) Arena arena = {0};
+    uint64_t lost = 0;
+    for (uint64_t number = 1; number <= record->attachments; number++) {
+        const Key key = run_attachment_key(record->id, number);
+        Str entry;
+        bool damaged;
+        if (!store_get_if_sound(runs->store, key_str(&key), &arena, &entry, &damaged)) {
+            digest_drop_entry(runs->store, record->id, number);
+            lost++;
+        }
+    }
+    store_forget_damaged_run(runs->store, record->id);
+    if (lost == 0 || store_failure(runs->store))
+        return;
+    const Str what = arena_printf(
+        &arena, "the digest in run %" PRIu64 " goes on without its damaged entries: %" PRIu64,
+        record->id, lost);
+    losses_add(runs->store, record->workflow.data, what.data, now);
+}
+
+void digest_seal(Runs *runs, RunRecord *record, Now now) {
     if (!record->gathering)
         return;
-    const RunPayload payload = digest_payload(runs, record, &runs->arena);
-    run_payload_put(runs->store, record->id, &payload);
+    RunPayload payload;
+    const uint64_t count = gather(runs, record, &runs->arena, &payload);
+    if (store_has_damaged_run(runs->store, record->id))
+        digest_mend(runs, record, now);
+    if (count > 0)
+        run_payload_put(runs->store, record->id, &payload);
+    else
+        store_note_damaged_run(runs->store, record->id);
     run_attachments_clear(runs->store, record);
     record->gathering = false;
 }
 
 static void send_now(Runs *runs, RunRecord *record, Now now) {
-    digest_seal(runs, record);
+    digest_seal(runs, record, now);
     queues_move(runs, record, RUN_PENDING, STR(""), now);
 }
 

@@ -21,7 +21,7 @@ static void hold(Runs *runs, RunRecord *record, Str reason, Str hint, Now now) {
 }
 
 void review_hold_removed(Runs *runs, RunRecord *record, Now now) {
-    digest_seal(runs, record);
+    digest_seal(runs, record, now);
     record->orphan = true;
     hold(runs, record, STR("its workflow was removed from the config"),
          STR("Put the workflow back and release the run, or cancel it."), now);

@@ -252,7 +252,7 @@ static size_t fire_timer(Runs *runs, Run *run, Now now) {
         return TIMERS_PER_TICK;
     const size_t work = TIMERS_PER_TICK / WORK_PER_TICK + (size_t)record.attachments;
     if (record.gathering) {
-        digest_seal(runs, &record);
+        digest_seal(runs, &record, now);
         queues_move(runs, &record, RUN_PENDING, STR(""), now);
     } else {
         record.orphan = false;

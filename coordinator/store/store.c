@@ -97,6 +97,15 @@ uint64_t store_take_damaged_run(Store *store) {
     return run;
 }
 
+void store_forget_damaged_run(Store *store, uint64_t run) {
+    uint64_t *runs = (uint64_t *)store->damaged_runs.data;
+    size_t kept = 0;
+    for (size_t i = 0; i < store->damaged_runs.len / sizeof run; i++)
+        if (runs[i] != run)
+            runs[kept++] = runs[i];
+    store->damaged_runs.len = kept * sizeof run;
+}
+
 StoreRoom store_room(const Store *store) {
     return store->room;
 }

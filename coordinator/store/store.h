@@ -47,6 +47,7 @@ void store_report_damage(Store *store, const char *what);
 void store_note_damaged_run(Store *store, uint64_t run);
 bool store_has_damaged_run(const Store *store, uint64_t run);
 uint64_t store_take_damaged_run(Store *store);
+void store_forget_damaged_run(Store *store, uint64_t run);
 /* Why the store is broken, or NULL. */
 const Error *store_failure(const Store *store);
 

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from support.damage import CONFIG, FILES, HARMS, Specimen, contents, items_of, verify
-from support.hooked import config_of, hooked, push
+from support.hooked import config_of, hooked, messages, push, say
 
 
 @pytest.fixture(scope="module")
@@ -167,3 +167,32 @@ def test_a_compaction_that_meets_damage_stops_work_only_for_a_moment(coordinator
                        and "cannot shrink" in str(running.stats()["store"]["warnings"]))
     push(running.restart(), "w", {"new": 1})
     assert store_attention(running) == 1
+
+
+@pytest.mark.parametrize("found_by", ["sending", "a backup", "a repair"])
+def test_a_digest_loses_only_its_damaged_entry(found_by, coordinator, tmp_path):
+    def config(most):
+        return config_of(w=hooked(say("${{ item.count }}"), digest={"every": "1h", "max": most}))
+
+    rng = random.Random(5)
+    items = [{"n": n, "pad": rng.randbytes(1500).hex()} for n in range(4)]
+    running = coordinator(config(100), workers=0)
+    for item in items[:3]:
+        push(running, "w", item)
+    running.restart().stop()
+    flip_in_item(running.data, "*.blob", items[1])
+    data = running.data
+    if found_by == "a repair":
+        assert "entries of the digest" in str(verify(data, "--repair")["problems"])
+        data = tmp_path / "data-repaired"
+        assert verify(data)["ok"]
+    running = coordinator(config(4), workers=0, data=data)
+    if found_by == "a backup":
+        running.cli("backup", "backup", expect=1)
+        running.wait_for_log("without its damaged entries: 1")
+        running.cli("backup", "backup")
+    push(running, "w", items[3])
+    [run] = running.wait_runs(1)
+    assert [entry["n"] for entry in run["item"]["items"]] == [0, 2, 3]
+    assert messages(running) == ["3"]
+    assert running.log.count("without its damaged entries: 1") == (found_by != "a repair")
