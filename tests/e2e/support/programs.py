@@ -66,6 +66,13 @@ def _live_processes():
                 yield int(pid), int(parent), int(session)
 
 
+def _pass_on_niceness(pid):
+    """Linux may schedule each session as a group of its own, which `nice` does not reach."""
+    if os.nice(0):
+        with contextlib.suppress(OSError):
+            Path(f"/proc/{pid}/autogroup").write_text(str(os.nice(0)))
+
+
 class Daemon:
     """A program in the background, in a session of its own, so that all it starts can be found.
     Its output gathers, over all starts, in NAME.out and NAME.log in folder."""
@@ -88,6 +95,7 @@ class Daemon:
                 [str(arg) for arg in self.argv], stdout=out, stderr=log, start_new_session=True,
                 env=child_environment(self.env), **options)
         self._sessions.append(self.process.pid)
+        _pass_on_niceness(self.process.pid)
         return self
 
     @property
