@@ -4,6 +4,7 @@
 
 #include "common/base/hash.h"
 #include "common/net/ip.h"
+#include "coordinator/api/audit.h"
 #include "coordinator/api/routes.h"
 #include "coordinator/api/state.h"
 
@@ -86,6 +87,7 @@ HttpStatus access_check(Call *call, RouteRule rule, Error *err) {
     if (rule.access == ACCESS_OPEN)
         return STATUS_OK;
     const Str shown = access_bearer_token(call);
+    call->is_checked = true;
     call->shown = hash_sha256(shown);
     const ApiToken *token = tokens_find(config, &call->shown);
     if (token || !tokens_required(config)) {
@@ -99,31 +101,32 @@ HttpStatus access_check(Call *call, RouteRule rule, Error *err) {
     return STATUS_UNAUTHORIZED;
 }
 
-static bool is_anothers_run(Call *call, Engine *engine) {
+static bool admits_run(Call *call) {
+    Engine *engine = call_engine(call);
     CLEANUP(arena_free) Arena scratch = {0};
     uint64_t id = 0;
-    return !call_parse_number(call->subject, &id) ||
-           !call_may_see(
-               call, value_get_text(runs_describe(engine_runs(engine), id, &scratch), "workflow"));
+    const Value *run = engine && call_parse_number(call->subject, &id)
+                           ? runs_describe(engine_runs(engine), id, &scratch)
+                           : NULL;
+    if (!engine || call_may_see(call, value_get_text(run, "workflow")))
+        return engine != NULL;
+    if (run)
+        audit_note_refusal(call, STATUS_NOT_FOUND);
+    call_refuse(call, STATUS_NOT_FOUND, "A finished run is kept for `keep_runs`.",
+                "there is no run %s", call->subject);
+    return false;
 }
 
 bool access_admits_subject(Call *call, RouteRule rule) {
-    if (rule.prefix == PREFIX_WORKFLOW && !call_may_see(call, call->subject)) {
-        call_refuse(
-            call, STATUS_NOT_FOUND,
-            arena_printf(&call->arena, "This token's names start with \"%s\".", call->prefix).data,
-            "there is no workflow \"%s\"", call->subject);
-        return false;
-    }
-    if (rule.prefix != PREFIX_RUN || !*call->prefix)
+    if (rule.prefix == PREFIX_RUN && *call->prefix)
+        return admits_run(call);
+    if (rule.prefix != PREFIX_WORKFLOW || call_may_see(call, call->subject))
         return true;
-    Engine *engine = call_engine(call);
-    if (engine && is_anothers_run(call, engine)) {
-        call_refuse(call, STATUS_NOT_FOUND, "A finished run is kept for `keep_runs`.",
-                    "there is no run %s", call->subject);
-        return false;
-    }
-    return engine != NULL;
+    const Str hint =
+        arena_printf(&call->arena, "This token's names start with \"%s\".", call->prefix);
+    audit_note_refusal(call, STATUS_NOT_FOUND);
+    call_refuse(call, STATUS_NOT_FOUND, hint.data, "there is no workflow \"%s\"", call->subject);
+    return false;
 }
 
 DefinitionLimits access_limits(const Call *call) {

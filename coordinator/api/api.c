@@ -55,6 +55,7 @@ int api_new(ApiHost host, const char *address, Api **out, Error *err) {
     api->host = host;
     api->address = place;
     api->loopback = resolved.loopback;
+    api->auditor = auditor_new(&api->host);
     api->history = history_new(host.loop, host.meters);
     dashboard_build(&api->dashboard);
     api->listener =
@@ -70,6 +71,7 @@ static void api_free(Api *api) {
     while (api->calls)
         call_fail(api->calls, &error_stopping);
     listener_destroy(&api->listener);
+    auditor_destroy(&api->auditor);
     history_destroy(&api->history);
     throttle_free(&api->hooks);
     finder_clear(&api->finder);
@@ -99,6 +101,16 @@ void api_config_changed(Api *api) {
         log_failure(LOG_LEVEL_ERROR, NULL, "the API keeps its earlier TLS settings", &err);
     else
         use_tls(api, tls);
+    for (Call *call = api->calls; call; call = call->next)
+        call_note_config_changed(call);
+}
+
+void api_note_reload_signal(Api *api) {
+    audit_note_signal(api->auditor, "reload", "SIGHUP");
+}
+
+void api_flush_audit(Api *api) {
+    audit_flush(api->auditor);
 }
 
 void api_runs_changed(Api *api) {

@@ -13,6 +13,9 @@ void api_destroy(Api **api);
 int api_accepts_config(const Api *api, const Config *config, Error *err);
 /* The host's config was replaced. */
 void api_config_changed(Api *api);
+/* For the audit log: SIGHUP asked for a reload; the coordinator is about to stop. */
+void api_note_reload_signal(Api *api);
+void api_flush_audit(Api *api);
 /* Runs were created or changed state, and that is synced. Wakes long polls. */
 void api_runs_changed(Api *api);
 

@@ -10,6 +10,7 @@
 #include "common/base/timer.h"
 #include "common/json/json.h"
 #include "common/text/text.h"
+#include "coordinator/api/audit.h"
 #include "coordinator/api/state.h"
 
 /* However busy the runs are, a long poll sleeps between looks: so long that the looks of all who
@@ -41,6 +42,7 @@ Call *call_new(Api *api, ApiClient *client) {
     call->host = &api->host;
     call->client = client;
     call->prefix = "";
+    call->address = arena_copy(&call->arena, str_of(listener_address(client))).data;
     call->method = listener_method(client);
     call->path = arena_copy(&call->arena, listener_path(client)).data;
     call->query = parse_query(&call->arena, listener_query(client));
@@ -157,6 +159,7 @@ void call_set_header(Call *call, const char *name, const char *value) {
 }
 
 void call_answer(Call *call, HttpStatus status, const char *media_type, Str body) {
+    audit_note_answer(call, status, NULL);
     if (status == STATUS_UNAUTHORIZED)
         call_set_header(call, "WWW-Authenticate", "Bearer realm=\"picket\"");
     if (status == STATUS_UNAVAILABLE)
@@ -168,6 +171,7 @@ void call_answer(Call *call, HttpStatus status, const char *media_type, Str body
 
 void call_answer_json(Call *call, HttpStatus status, const Value *value) {
     CLEANUP(buf_free) Buf body = {0};
+    audit_note_answer(call, status, value);
     json_write(&body, value);
     buf_add_char(&body, '\n');
     call_answer(call, status, "application/json", buf_str(&body));
@@ -225,13 +229,26 @@ Engine *call_engine(Call *call) {
     return NULL;
 }
 
+/* A command is carried through, as it is after a hang-up. */
+static bool has_lost_access(const Call *call) {
+    if (!call->is_checked || strcmp(call->method, "GET") != 0)
+        return false;
+    const ApiToken *token = tokens_find(call_config(call), &call->shown);
+    return token ? !str_is(str_of(token->limits.prefix), call->prefix)
+                 : tokens_required(call_config(call));
+}
+
 static void on_timer(evutil_socket_t fd, short what, void *context) {
     (void)fd, (void)what;
     Call *call = context;
     call->api->sleepers -= call->asleep;
     call->asleep = call->watches_runs = false;
     call->woke_us = work_clock_us();
-    call->resume(call);
+    if (has_lost_access(call))
+        call_refuse(call, STATUS_UNAUTHORIZED, NULL,
+                    "the token was revoked or changed while the request waited");
+    else
+        call->resume(call);
 }
 
 static void sleep_for(Call *call, int64_t delay_ms, CallFn *resume) {
@@ -277,4 +294,11 @@ void call_note_runs_changed(Call *call) {
         return;
     call->watches_runs = false;
     timer_start_ms(call->timer, call->not_before_ms - clock_now().mono_ms);
+}
+
+void call_note_config_changed(Call *call) {
+    if (call->asleep && has_lost_access(call)) {
+        call->watches_runs = false;
+        timer_start_ms(call->timer, 0);
+    }
 }

@@ -27,10 +27,12 @@ struct Call {
     void *state;         /* the handler's own, in arena */
     /* A copy of the caller's token. Its name is NULL if it showed none that is known. */
     ApiToken caller;
-    const char *prefix; /* of the names that the caller may see; empty for all */
-    Sha256 shown;       /* the hash of the value that it showed */
-    uint64_t audit_id;  /* its entry in the audit log, or 0 */
-    bool has_waited;    /* it was not answered in its first turn */
+    const char *prefix;  /* of the names that the caller may see; empty for all */
+    bool is_checked;     /* its route asks for a role */
+    Sha256 shown;        /* the hash of the value that it showed */
+    const char *route;   /* its method and pattern, or NULL */
+    const char *address; /* the client's, and after " via " that of the node that passed it on */
+    uint64_t audit_id;   /* its entry in the audit log, or 0 */
 
     /* The rest belongs to call.c. */
     ApiClient *client; /* NULL after a hang-up */
@@ -94,5 +96,6 @@ void call_yield(Call *call, CallFn *resume);
 void call_sleep(Call *call, int64_t until_ms, CallFn *resume);
 /* The same, but sooner if the topic changes or the client hangs up. The store is up. */
 void call_await_runs(Call *call, RunTopic topic, int64_t deadline_ms, CallFn *resume);
-/* Wakes the call if that concerns it. */
+/* These wake the call if that concerns it. One that only reads ends once its token is revoked. */
 void call_note_runs_changed(Call *call);
+void call_note_config_changed(Call *call);

@@ -1,6 +1,9 @@
 #include "coordinator/api/passing.h"
 
 #include "common/base/timer.h"
+#include "common/json/json.h"
+#include "common/net/ip.h"
+#include "coordinator/api/access.h"
 #include "coordinator/api/http/relay.h"
 #include "coordinator/api/routes.h"
 #include "coordinator/api/state.h"
@@ -10,12 +13,14 @@
 #include <utlist.h>
 
 /* A request that has been passed is never passed again. A node that does not lead refuses it, with
- * the second header to say that nothing was done. */
+ * the second header to say that nothing was done. The first holds "local" or "exposed", and then
+ * the client's address; or "vouch" and the address, to ask only whose token the request has. */
 #define PASSED "Picket-Passed"
 #define NOT_LEADER "Picket-Not-Leader"
 #define FROM_BEYOND_LOOPBACK "exposed"
+#define VOUCH "vouch"
 
-enum { LEADER_WAIT_MS = 5000, RETRY_MS = 50, WATCH_MS = 200 };
+enum { LEADER_WAIT_MS = 5000, RETRY_MS = 50, WATCH_MS = 200, VOUCH_MS = 500 };
 
 typedef struct Passing {
     Passings *passings;
@@ -24,6 +29,7 @@ typedef struct Passing {
     int64_t give_up_ms;
     Relay *relay;   /* while the request is out, */
     uint64_t epoch; /* to this epoch's leader */
+    bool vouching;  /* the route is this node's own, and the leader is asked about the token */
     Error last;     /* what went wrong the time before */
     struct Passing *prev, *next;
 } Passing;
@@ -82,9 +88,28 @@ static void copy_header(void *call, const char *name, const char *value) {
         call_set_header(call, name, value);
 }
 
+/* This node's files may still have a token that the leader's have lost. */
+static void take_vouch(Passing *passing, const RelayAnswer *answer) {
+    Call *call = passing->call;
+    const bool answered = !answer->failure && !call_is_abandoned(call);
+    if (answered && answer->status == STATUS_UNAUTHORIZED) {
+        call_answer(call, answer->status, answer->media_type, answer->body);
+        end_passing(passing);
+        return;
+    }
+    /* Only the leader has the counts of a prefix. */
+    passing->vouching =
+        !answered || !value_get_text(json_parse_own(answer->body, &call->arena), "prefix");
+    passing->give_up_ms = passing->vouching ? 0 : clock_now().mono_ms + LEADER_WAIT_MS;
+    relay_destroy(&passing->relay);
+    timer_start_ms(passing->timer, 0);
+}
+
 static void on_answer(void *context, const RelayAnswer *answer) {
     Passing *passing = context;
-    if (answer->failure) {
+    if (passing->vouching) {
+        take_vouch(passing, answer);
+    } else if (answer->failure) {
         lose_relay(passing, answer->sent, answer->failure);
     } else if (relay_has_header(passing->relay, NOT_LEADER)) {
         lose_relay(passing, false, "the node there does not lead");
@@ -96,14 +121,17 @@ static void on_answer(void *context, const RelayAnswer *answer) {
 }
 
 static void send_to(Passing *passing, const ClusterNode *leader) {
-    const Call *call = passing->call;
-    const RelayTarget target = {leader->address, leader->pin,
-                                call->api->loopback ? PASSED ": local"
-                                                    : PASSED ": " FROM_BEYOND_LOOPBACK};
+    Call *call = passing->call;
+    const char *kind = passing->vouching     ? VOUCH
+                       : call->api->loopback ? "local"
+                                             : FROM_BEYOND_LOOPBACK;
+    const RelayTarget target = {
+        leader->address, leader->pin,
+        arena_printf(&call->arena, PASSED ": %s %s", kind, call->address).data};
     passing->epoch = view_of(call)->epoch;
     passing->relay =
         relay_start(passing->passings->relays, call->client, target, on_answer, passing);
-    timer_start_ms(passing->timer, WATCH_MS);
+    timer_start_ms(passing->timer, passing->vouching ? VOUCH_MS : WATCH_MS);
 }
 
 /* A leader that has frozen, or been cut off, closes no connection. */
@@ -130,6 +158,8 @@ static void advance(evutil_socket_t fd, short what, void *context) {
     const bool late = clock_now().mono_ms >= passing->give_up_ms;
     if (call_is_abandoned(call))
         call_fail(end_passing(passing), &error_stopping);
+    else if (passing->vouching && (late || passing->relay || !leader || leader->is_self))
+        routes_dispatch(end_passing(passing));
     else if (passing->relay)
         watch_relay(passing);
     else if (must_answer(call) || (late && (!leader || !passing->last.code)))
@@ -142,23 +172,33 @@ static void advance(evutil_socket_t fd, short what, void *context) {
         timer_start_ms(passing->timer, RETRY_MS);
 }
 
-static bool is_own_route(const char *path) {
-    static const char *const own[] = {"/healthz", "/readyz", "/metrics", "/v1/cluster"};
-    const size_t len = strlen(path);
-    for (size_t i = 0; i < COUNT_OF(own); i++)
-        if (str_is((Str){path, len - (len > 0 && path[len - 1] == '/')}, own[i]))
-            return true;
-    return false;
+static bool has_path(const Call *call, const char *path) {
+    const size_t len = strlen(call->path);
+    return str_is((Str){call->path, len - (len > 0 && call->path[len - 1] == '/')}, path);
+}
+
+/* Any client can send the header, so the address that it really came from is kept too. */
+static void note_client_address(Call *call, const char *from) {
+    IpAddress address;
+    char text[IP_TEXT_SIZE];
+    if (ip_parse(str_trim(str_of(strchrnul(from, ' '))), &address))
+        call->address =
+            arena_printf(&call->arena, "%s via %s", ip_format(&address, text), call->address).data;
 }
 
 /* A leader on loopback may have no token. It must not then be open to all through a follower. */
 static void take_passed(Call *call, const char *from) {
     Error err;
+    note_client_address(call, from);
+    if (str_starts_with(str_of(from), STR(VOUCH))) {
+        call->path = "/v1/me";
+        call->query = value_map(&call->arena);
+    }
     if (!call_engine_if_up(call)) {
         call_set_header(call, NOT_LEADER, "1");
         call_refuse(call, STATUS_UNAVAILABLE, NULL, "this node does not lead");
-    } else if (api_check_exposure(strcmp(from, FROM_BEYOND_LOOPBACK) != 0, call_config(call),
-                                  &err) < 0) {
+    } else if (api_check_exposure(!str_starts_with(str_of(from), STR(FROM_BEYOND_LOOPBACK)),
+                                  call_config(call), &err) < 0) {
         call_refuse(call, STATUS_FORBIDDEN, "Give every node the same config.",
                     "the leader refuses what is passed to it: %s", err.message);
     } else {
@@ -167,16 +207,19 @@ static void take_passed(Call *call, const char *from) {
 }
 
 void passings_dispatch(Passings *passings, Call *call) {
-    const bool own = !passings || is_own_route(call->path);
-    const char *from = own ? NULL : call_header(call, PASSED);
+    const char *from = passings ? call_header(call, PASSED) : NULL;
+    const bool is_guarded = has_path(call, "/metrics") || has_path(call, "/v1/cluster");
+    const bool own = is_guarded || has_path(call, "/healthz") || has_path(call, "/readyz");
+    const bool vouching = is_guarded && access_bearer_token(call).len > 0;
     if (from) {
         take_passed(call, from);
-    } else if (own || must_answer(call)) {
+    } else if (!passings || (own && !vouching) || must_answer(call)) {
         routes_dispatch(call);
     } else {
         Passing *passing = mem_alloc(sizeof *passing);
         passing->passings = passings;
         passing->call = call;
+        passing->vouching = vouching;
         passing->timer = evtimer_new(call->host->loop, advance, passing);
         passing->give_up_ms = clock_now().mono_ms + LEADER_WAIT_MS;
         DL_APPEND(passings->all, passing);

@@ -104,6 +104,8 @@ static const Route routes[] = {
      PREFIX_REFUSED, NULL, 0},
     {"GET", "/v1/config/versions/*", "", route_config_version, ACCESS_READ, PREFIX_REFUSED, NULL,
      0},
+    {"GET", "/v1/audit", "token workflow order after limit", route_audit, ACCESS_ADMIN,
+     PREFIX_REFUSED, NULL, 0},
     {"POST", "/v1/reload", "dry_run", route_reload, ACCESS_ADMIN, PREFIX_REFUSED, "reload", 0},
     {"POST", "/v1/backup", "path", route_backup, ACCESS_ADMIN, PREFIX_REFUSED, "backup", 0},
 };
@@ -225,12 +227,26 @@ static bool is_browser_at_dashboard(const Call *call, const Route *route) {
            str_contains(str_of(call_header(call, "Accept")), STR("text/html"));
 }
 
+static void handle(Call *call, const Route *route) {
+    Api *api = call->api;
+    if (route->audited_as && !str_is_nocase(str_of(call_parameter(call, "dry_run")), "true"))
+        audit_begin(call, route->audited_as);
+    call->variant = route->variant;
+    api->dispatching = call;
+    route->handle(call);
+    api->dispatching = NULL;
+}
+
 void routes_dispatch(Call *call) {
     Error err = {0};
     const Route *route = find_route(call);
     const RouteRule rule = route ? (RouteRule){route->access, route->prefix, route->audited_as}
                                  : (RouteRule){ACCESS_READ, PREFIX_NO_NAMES, NULL};
     const HttpStatus verdict = access_check(call, rule, &err);
+    if (route)
+        call->route = arena_printf(&call->arena, "%s %s", call->method, route->path).data;
+    if (verdict != STATUS_OK && access_bearer_token(call).len > 0)
+        audit_note_refusal(call, verdict);
     if (verdict == STATUS_UNAUTHORIZED && is_browser_at_dashboard(call, route)) {
         send_dashboard(call, verdict);
     } else if (verdict != STATUS_OK) {
@@ -242,7 +258,6 @@ void routes_dispatch(Call *call) {
     } else if (check_parameters(call, route, &err) < 0) {
         call_fail(call, &err);
     } else if (access_admits_subject(call, rule)) {
-        call->variant = route->variant;
-        route->handle(call);
+        handle(call, route);
     }
 }

@@ -8,6 +8,8 @@ void routes_dispatch(Call *call);
 
 /* access.c */
 CallFn route_me;
+/* audit_routes.c */
+CallFn route_audit;
 /* status_routes.c */
 CallFn route_health, route_ready, route_stats, route_stats_history, route_workers, route_hosts;
 /* channel_routes.c */

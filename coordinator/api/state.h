@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/throttle.h"
+#include "coordinator/api/audit.h"
 #include "coordinator/api/call.h"
 #include "coordinator/api/finder.h"
 #include "coordinator/api/history.h"
@@ -17,8 +18,10 @@ struct Api {
     Listener *listener;
     char pin[CERTIFICATE_PIN_SIZE];
     Passings *passings;
-    Call *calls;     /* those not yet answered */
-    size_t sleepers; /* those of them that wait for runs, or for their turn */
+    Call *calls;             /* those not yet answered */
+    size_t sleepers;         /* those of them that wait for runs, or for their turn */
+    const Call *dispatching; /* the one that is in its first turn */
+    Auditor *auditor;
     Throttle hooks;
     Finder finder;
     StatsHistory *history;

@@ -40,6 +40,8 @@ static void on_signal(evutil_socket_t number, short what, void *context) {
         if (server->locals)
             locals_tend(server->locals, now.mono_ms);
     } else if (number == SIGHUP) {
+        if (server->api)
+            api_note_reload_signal(server->api);
         if (server->engine || (server->locals && !server->cluster))
             server_reload(server, NULL, NULL);
         else
@@ -205,6 +207,8 @@ static void stop(Server *server) {
     if (!server->stop_by_ms)
         server->stop_by_ms = clock_now().mono_ms;
     pool_destroy(&server->pool);
+    if (server->api)
+        api_flush_audit(server->api);
     engine_destroy(&server->engine);
     /* Before all that may be slow, as the next leader waits for it. */
     if (server->cluster)

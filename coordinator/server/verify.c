@@ -1,5 +1,6 @@
 #include "coordinator/server/verify.h"
 
+#include "coordinator/engine/audit_log.h"
 #include "coordinator/engine/workflow_check.h"
 #include "coordinator/runs/check.h"
 #include "coordinator/store/data_dir.h"
@@ -37,6 +38,7 @@ int verify_store(const char *data_dir, Findings *findings, Error *err) {
         return err->code;
     Store *store = salvage_store(salvage);
     workflow_check_all(store, false, findings);
+    audit_log_check(store, false, findings);
     runs_check(store, NULL, findings);
     if (store_failure(store) && !findings->problems)
         findings_add(findings, "%s", store_failure(store)->message);
@@ -50,6 +52,7 @@ static int copy_and_mend(Salvage *salvage, const char *into, Findings *findings,
         return err->code;
     Store *store = disk_store(disk);
     workflow_check_all(store, true, findings);
+    audit_log_check(store, true, findings);
     runs_check(store, salvage_store(salvage), findings);
     if (findings->problems) {
         const Now now = clock_now();

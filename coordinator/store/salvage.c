@@ -95,6 +95,8 @@ static const char *contents_at(Str key, const char *if_no_key) {
         return "deferred items";
     case TABLE_STORED:
         return "stored workflows";
+    case TABLE_AUDIT:
+        return "the audit log";
     case TABLE_CONFIG:
         return "config versions";
     case TABLE_WORKFLOW:

@@ -308,6 +308,13 @@ static void on_request(struct evhttp_request *request, void *context) {
     listener->handler.request(listener->handler.context, client);
 }
 
+const char *listener_address(const ApiClient *client) {
+    char *address = NULL;
+    ev_uint16_t port = 0;
+    evhttp_connection_get_peer(evhttp_request_get_connection(client->request), &address, &port);
+    return address;
+}
+
 const char *listener_method(const ApiClient *client) {
     switch (evhttp_request_get_command(client->request)) {
     case EVHTTP_REQ_GET:

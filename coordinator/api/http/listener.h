@@ -31,6 +31,8 @@ void listener_set_tls(Listener *listener, SSL_CTX *tls);
 const char *listener_method(const ApiClient *client);
 Str listener_path(const ApiClient *client);
 const char *listener_query(const ApiClient *client);
+/* The IP address that it connects from. */
+const char *listener_address(const ApiClient *client);
 /* NULL if it is absent. */
 const char *listener_header(const ApiClient *client, const char *name);
 typedef void ListenerHeaderFn(void *context, const char *name, const char *value);

@@ -60,7 +60,7 @@ def test_every_route_but_health_and_hooks_needs_the_right_token(coordinator):
             assert refusal.status == 401, route
             assert refusal.headers["WWW-Authenticate"].startswith("Bearer")
         as_reader = http_request(method, url, headers=bearer(TOKENS["read_token"])).status
-        only_reads = method == "GET" or route.endswith("/why")
+        only_reads = method == "GET" and route != "/v1/audit" or route.endswith("/why")
         assert as_reader in ((200, 404) if only_reads else (403,)), route
 
     assert picket.workflow("hook")["state"] == "healthy"
