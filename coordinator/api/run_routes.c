@@ -1,10 +1,11 @@
 /* Reading and steering runs, and reading instances. */
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "common/text/date.h"
 #include "coordinator/api/routes.h"
 
-enum { MAX_WAIT_SECONDS = 300, RUNS_PER_TURN = 100 };
+enum { MAX_WAIT_SECONDS = 300, RUNS_PER_TURN = 100, MAX_SKIP_REASONS = 10 };
 
 typedef struct {
     RunQuery query;
@@ -189,11 +190,62 @@ void route_run_command(Call *call) {
 }
 
 typedef struct {
+    const char *reason, *hint;
+    int64_t count;
+} SkippedRuns;
+
+typedef struct {
     RunQuery query;
     const RunState *later_states; /* still to go through, ending in RUN_STATE_COUNT */
     uint64_t last_id;             /* runs created after the request are left alone */
-    int64_t changed, skipped;
+    bool dry;
+    int64_t fitting, changed, skipped;
+    SkippedRuns reasons[MAX_SKIP_REASONS];
+    size_t reason_count;
 } BulkCommand;
+
+/* Runs are counted together if their refusals differ only in the id. */
+static void note_skipped(BulkCommand *bulk, uint64_t id, const Error *err, Arena *arena) {
+    CLEANUP(arena_free) Arena scratch = {0};
+    const Str subject = arena_printf(&scratch, "run %" PRIu64 " ", id);
+    const char *reason = str_starts_with(str_of(err->message), subject)
+                             ? arena_printf(&scratch, "each %s", err->message + subject.len).data
+                             : err->message;
+    bulk->skipped++;
+    for (size_t i = 0; i < bulk->reason_count; i++) {
+        if (strcmp(bulk->reasons[i].reason, reason) == 0) {
+            bulk->reasons[i].count++;
+            return;
+        }
+    }
+    if (bulk->reason_count < MAX_SKIP_REASONS)
+        bulk->reasons[bulk->reason_count++] =
+            (SkippedRuns){.reason = arena_copy(arena, str_of(reason)).data,
+                          .hint = err->hint[0] ? arena_copy(arena, str_of(err->hint)).data : NULL,
+                          .count = 1};
+}
+
+static const Value *describe_bulk(const BulkCommand *bulk, Arena *arena) {
+    Value *result = value_map(arena);
+    value_set_int(arena, result, "changed", bulk->changed);
+    value_set_int(arena, result, "skipped", bulk->skipped);
+    if (bulk->dry) {
+        value_set_int(arena, result, "runs", bulk->fitting);
+        value_set_text(arena, result, "through",
+                       arena_printf(arena, "%" PRIu64, bulk->last_id).data);
+    }
+    Value *reasons = value_list(arena);
+    for (size_t i = 0; i < bulk->reason_count; i++) {
+        Value *entry = value_map(arena);
+        value_set_text(arena, entry, "reason", bulk->reasons[i].reason);
+        value_set_text(arena, entry, "hint", bulk->reasons[i].hint);
+        value_set_int(arena, entry, "count", bulk->reasons[i].count);
+        value_push(arena, reasons, entry);
+    }
+    if (bulk->skipped > 0)
+        value_set(arena, result, "reasons", reasons);
+    return result;
+}
 
 /* The states that a command takes when the request names none. Runs that have not started are
  * cancelled first, so that none takes the place of a cancelled one. */
@@ -205,7 +257,8 @@ static const RunState default_states[][RUN_STATE_COUNT] = {
 };
 
 /* Gives whether the present state may have more runs. */
-static bool command_page(BulkCommand *bulk, Engine *engine, RunCommand command) {
+static bool command_page(Call *call, Engine *engine) {
+    BulkCommand *bulk = call->state;
     CLEANUP(arena_free) Arena scratch = {0};
     const Value *page = runs_list(engine_runs(engine), &bulk->query, &scratch);
     const Value *listed = value_get(page, "runs");
@@ -216,10 +269,12 @@ static bool command_page(BulkCommand *bulk, Engine *engine, RunCommand command) 
             id > bulk->last_id)
             return false;
         Error err = {0};
-        if (engine_run_command(engine, id, command, now, &err) == 0)
+        if (bulk->dry)
+            bulk->fitting++;
+        else if (engine_run_command(engine, id, (RunCommand)call->variant, now, &err) == 0)
             bulk->changed++;
         else
-            bulk->skipped++;
+            note_skipped(bulk, id, &err, &call->arena);
     }
     const Str next = value_str(value_get(page, "next"));
     return next.len > 0 && call_parse_number(next.data, &bulk->query.after);
@@ -249,14 +304,11 @@ static void go_on_in_bulk(Call *call) {
     Engine *engine = call_engine(call);
     if (!engine)
         return;
-    if (command_page(bulk, engine, (RunCommand)call->variant) || take_next_state(bulk)) {
+    const bool is_unwanted = bulk->dry && call_is_abandoned(call);
+    if (!is_unwanted && (command_page(call, engine) || take_next_state(bulk)))
         engine_reply(engine, value_null(), on_page_synced, call);
-        return;
-    }
-    Value *result = value_map(&call->arena);
-    value_set_int(&call->arena, result, "changed", bulk->changed);
-    value_set_int(&call->arena, result, "skipped", bulk->skipped);
-    call_answer_synced(call, result);
+    else
+        call_answer_synced(call, describe_bulk(bulk, &call->arena));
 }
 
 void route_runs_command(Call *call) {
@@ -265,7 +317,10 @@ void route_runs_command(Call *call) {
         return;
     BulkCommand *bulk = call->state = arena_alloc(&call->arena, sizeof(*bulk));
     Error err = {0};
-    if (read_filter(call, &bulk->query, &err) < 0) {
+    uint64_t through = 0;
+    if (read_filter(call, &bulk->query, &err) < 0 ||
+        call_parameter_flag(call, "dry_run", &bulk->dry, &err) < 0 ||
+        call_parameter_number(call, "through", &through, &err) < 0) {
         call_fail(call, &err);
         return;
     }
@@ -277,6 +332,8 @@ void route_runs_command(Call *call) {
     }
     bulk->query.limit = RUNS_PER_TURN;
     bulk->last_id = runs_counts(engine_runs(engine)).last_id;
+    if (call_parameter(call, "through") && through < bulk->last_id)
+        bulk->last_id = through;
     if (!bulk->query.by_state) {
         bulk->later_states = default_states[call->variant];
         take_next_state(bulk);

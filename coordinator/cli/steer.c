@@ -139,6 +139,12 @@ static ExitStatus steer_runs_that_fit(const Invocation *call) {
     if (skipped)
         terminal_note("Left %s whose state does not allow that.",
                       show_count(skipped, "run", call->arena));
+    const Value *reasons = value_get(result, "reasons");
+    for (size_t i = 0; i < value_count(reasons); i++) {
+        const Value *entry = value_at(reasons, i);
+        terminal_note("  %s: %s", show_count(value_get_int(entry, "count", 0), "run", call->arena),
+                      value_get_text(entry, "reason"));
+    }
     return skipped && !changed ? CLI_FAILED : CLI_OK;
 }
 
