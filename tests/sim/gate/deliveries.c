@@ -114,6 +114,9 @@ static void note_change(Sim *sim, const Arrival *arrival, SeenRun *run) {
     run->list_before = (run->list_after & ~added) | removed;
     if ((added | removed) == 0 || (added & ~run->list_after) || (removed & run->list_after))
         sim_fail(sim, "list: run %" PRIu64 " is of no change", run->id);
+    const Str diff = value_str(value_get(arrival->item, "diff"));
+    if ((added && !str_contains(diff, STR("{+"))) || (removed && !str_contains(diff, STR("[-"))))
+        sim_fail(sim, "list: run %" PRIu64 " has the diff of another change", run->id);
 }
 
 static void note_digest(Sim *sim, const Arrival *arrival, SeenRun *run) {
