@@ -33,8 +33,9 @@ typedef struct {
 typedef struct {
     const Channel *channel;
     Str origin, program;
-    Str key;     /* steps of one lane with the same key leave in order; may be empty */
-    bool urgent; /* passes quiet hours */
+    Str key;         /* steps of one lane with the same key leave in order; may be empty */
+    bool urgent;     /* passes quiet hours */
+    bool in_browser; /* takes a slot in a worker's browser */
 } StepRoute;
 
 /* One rendering of a step. What comes out belongs to arena, and may hold secrets. */

@@ -39,11 +39,11 @@ struct Deliveries {
     Delivery *by_ticket;
     Delivery *queue;
     size_t in_flight, alerts;
-    CounterMap promised; /* by pool: one more than their number, as the map holds no 0 */
+    CounterMap promised; /* by pool and budget: their number plus one, as the map holds no 0 */
 };
 
 static uint64_t pool_key(const JobNeeds *needs) {
-    return hash_fast(str_of(needs->pool.name), 0);
+    return hash_fast(str_of(needs->pool.name), needs->budget == BUDGET_RENDERS);
 }
 
 static uint32_t count_promised(const Deliveries *self, const JobNeeds *needs) {
@@ -167,7 +167,8 @@ static void on_synced(Effect *effect, bool synced) {
 
 static JobNeeds as_step(JobNeeds needs) {
     needs.home = SIZE_MAX;
-    needs.budget = BUDGET_STEPS;
+    if (needs.budget != BUDGET_RENDERS)
+        needs.budget = BUDGET_STEPS;
     return needs;
 }
 

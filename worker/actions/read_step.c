@@ -5,6 +5,7 @@
 #include "worker/actions/steps.h"
 #include "worker/parse/body_kind.h"
 #include "worker/parse/html_fragment.h"
+#include "worker/render/render.h"
 
 enum { MAX_REDIRECTS = 5 };
 
@@ -115,7 +116,8 @@ static void start_read(Job *job) {
     request.max_redirects = MAX_REDIRECTS;
     request.private_ok = value_get_bool(action, "private_ok", false);
     request.find_refresh = html_find_refresh;
-    http_send_authorized(job, value_get(action, "connection"), &request, on_response, NULL);
+    (render_is_wanted(value_get(action, "parse")) ? render_send : http_send_authorized)(
+        job, value_get(action, "connection"), &request, on_response, NULL);
 }
 
 const ActionType action_read = {.kind = "read", .start = start_read};

@@ -24,6 +24,8 @@ static const Option rows[] = {
     {"fields", OPTION_FIELDS, .help = "For html_text: more fields, such as {link: \"a@href\"}."},
     {"remove", OPTION_SELECTOR_LIST, .help = "Parts of the page to drop first."},
     {"expect", OPTION_SELECTOR, .help = "The step fails unless the page has a match."},
+    {"render", OPTION_GROUP, .help = "Reads the page after its scripts have run. Also `true`.",
+     .table = &options_render},
     {"path", OPTION_JSONPATH, .help = "For json: where the items are. The default is $."},
     {"delimiter", OPTION_DELIMITER, .help = "For csv: what separates cells."},
     {"xpath", OPTION_XPATH, .help = "For xml: each node that it selects is an item."},
@@ -43,9 +45,10 @@ static void check_mode(Loader *loader, const Section *section) {
         return;
     for (const Option *row = rows + MODE_ROW + 1; row < rows + COUNT_OF(rows); row++) {
         const Option *own = option_variant_row(&mode->variant, row->name);
-        const bool of_selected =
-            mode == page ? row->type == OPTION_FIELDS
-                         : row->type == OPTION_SELECTOR || row->type == OPTION_SELECTOR_LIST;
+        const bool of_selected = mode == page ? row->type == OPTION_FIELDS
+                                              : row->type == OPTION_SELECTOR ||
+                                                    row->type == OPTION_SELECTOR_LIST ||
+                                                    row->table == &options_render;
         if (!section_node(section, row->name))
             continue;
         if (!own || (own->help && own->type != row->type))
@@ -79,6 +82,17 @@ static const void *compile_read(StepReader *reader, Section *owner) {
     return step;
 }
 
+/* A lane waits for one kind of worker, so these must not hold up the origin's other steps. */
+static int route_read(const void *compiled, const StepRender *render, StepRoute *out, Error *err) {
+    const ReadStep *step = compiled;
+    if (http_step_route(&step->request, render, out, err) < 0)
+        return err->code;
+    out->in_browser = value_get(step->parse, "render") != NULL;
+    if (out->in_browser)
+        out->origin = arena_printf(render->arena, "%.*s (rendered)", STR_ARG(out->origin));
+    return 0;
+}
+
 static int render_read(const void *compiled, StepRender *render, Error *err) {
     const ReadStep *step = compiled;
     value_set(render->arena, render->fields, "parse", step->parse);
@@ -93,7 +107,7 @@ const StepType step_read = {
     .effect = STEP_ACTS,
     .gives_result = true,
     .compile = compile_read,
-    .route = http_step_route,
+    .route = route_read,
     .render = render_read,
     .shown = OPTION_CHOICES("url", "headers"),
 };

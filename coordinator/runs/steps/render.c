@@ -92,6 +92,7 @@ int render_route(RunContext *context, const StepCall *call, LanePlace *place, Jo
     place->ordered = context->workflow->definition->ordered != ORDERED_NONE;
     *needs = (JobNeeds){.needs_exec = step->type->needs_exec,
                         .pool = step->pool,
+                        .budget = route.in_browser ? BUDGET_RENDERS : BUDGET_STEPS,
                         .revision =
                             route.channel
                                 ? worker_revision_for_channel(route.channel->options)

@@ -16,6 +16,7 @@ import pytest
 
 from support import Response
 from support.sources import fired, wait_first_polls
+from support.steps import push, pushed, run_on
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
 
@@ -232,6 +233,38 @@ def test_without_chromium_a_poll_is_stranded_and_says_what_to_install(coordinato
                        "attention")
     assert "--allow-browser" in running.workflow("w")["warnings"][0]
     assert fired(wait_first_polls(running, "plain"), "text", "plain") == ["a"]
+
+
+def test_a_read_step_renders_more_pages_than_the_browser_has_places(coordinator, origin):
+    origin.serve("/list", ["a", "b"])
+    serve_page(origin, "/page", "fetch('/list').then(r => r.json()).then(l => l.forEach(add))")
+    serve_page(origin, "/lacking", "fetch('/gone')")
+    running = coordinator(pushed([{"retry": [], "id": "page", "read": {
+        "url": origin.url("/${{ item.name }}"), "selector": "li", "render": True}}]))
+    runs = [push(running, {"name": "page", "n": n}) for n in range(4)]
+    running.wait_runs(len(runs))
+    assert {running.run(run)["steps"][0]["result"]["text"] for run in runs} == {"a\n\nb"}
+    assert "may be incomplete" in run_on(running, {"name": "lacking"}, "failed")["reason"]
+
+
+def test_a_rendered_link_reaches_no_private_address(coordinator, make_origin):
+    shut = make_origin("127.0.0.3")
+    running = coordinator(pushed([{"read": {"url": "${{ item.link }}", "render": True}}]))
+    run = run_on(running, {"link": serve_page(shut, "/", "")}, "failed")
+    assert "private address" in run["reason"] and shut.requests == []
+
+
+def test_without_chromium_a_rendered_read_waits_and_holds_up_no_other(coordinator, origin):
+    url = serve_page(origin, "/", "", "<li>a</li>")
+    running = coordinator(pushed([
+        {"if": "${{ item.render == %s }}" % str(render).lower(),
+         "read": {"url": url, "selector": "li", "render": render}} for render in (True, False)]),
+        env={"PATH": "/nowhere"})
+    waiting = push(running, {"render": True})
+    running.wait_for_log("no worker has chromium and --allow-browser")
+    run_on(running, {"render": False})
+    assert running.run(waiting)["state"] not in ("succeeded", "failed")
+    assert len(origin.requests) == 1
 
 
 def test_preview_waits_for_a_selector(picket, origin):
