@@ -14,9 +14,10 @@ from pathlib import Path
 
 import pytest
 
-from support import Response
+from support import Feed, Response
 from support.sources import fired, wait_first_polls
 from support.steps import push, pushed, run_on
+from support.stored import feed_workflow, open_config, put
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
 
@@ -254,12 +255,22 @@ def test_a_rendered_link_reaches_no_private_address(coordinator, make_origin):
     assert "private address" in run["reason"] and shut.requests == []
 
 
+def test_a_stored_workflow_renders_no_private_address_that_it_names(coordinator, origin,
+                                                                    make_origin):
+    shut, running = make_origin("127.0.0.3"), coordinator(open_config())
+    step = {"read": {"url": serve_page(shut, "/", ""), "render": True}}
+    put(running, "w", feed_workflow(origin.serve("/", Feed("a")), [step], {"history": "fire"}))
+    [run] = running.wait_runs(1, state="failed")
+    assert "from the API may not reach" in run["reason"] and shut.requests == []
+
+
 def test_without_chromium_a_rendered_read_waits_and_holds_up_no_other(coordinator, origin):
     url = serve_page(origin, "/", "", "<li>a</li>")
-    running = coordinator(pushed([
+    config = pushed([
         {"if": "${{ item.render == %s }}" % str(render).lower(),
-         "read": {"url": url, "selector": "li", "render": render}} for render in (True, False)]),
-        env={"PATH": "/nowhere"})
+         "read": {"url": url, "selector": "li", "render": render}} for render in (True, False)])
+    config["workflows"]["job"]["concurrency"] = 2
+    running = coordinator(config, env={"PATH": "/nowhere"})
     waiting = push(running, {"render": True})
     running.wait_for_log("no worker has chromium and --allow-browser")
     run_on(running, {"render": False})
