@@ -2,10 +2,11 @@
 
 #include "coordinator/api/cluster_status.h"
 
-AttentionCounts attention_count(Call *call, const HostStats *host) {
+AttentionCounts attention_count(Call *call, const CallerStats *stats) {
+    const HostStats *host = &stats->host;
     const Engine *engine = call_engine_if_up(call);
     AttentionCounts counts;
-    memcpy(counts.by_kind, call->host->meters->attention, sizeof counts.by_kind);
+    memcpy(counts.by_kind, stats->meters->attention, sizeof counts.by_kind);
     counts.by_kind[ATTENTION_FAILING] = host->workflows[WORKFLOW_FAILING];
     counts.by_kind[ATTENTION_DISABLED] = host->workflows[WORKFLOW_DISABLED];
     counts.by_kind[ATTENTION_RUNS_FAILED] = host->runs.by_state[RUN_FAILED];

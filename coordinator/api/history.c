@@ -93,8 +93,8 @@ static const Value *describe_sample(const Sample *sample, Arena *arena) {
 
 const Value *history_describe(const StatsHistory *history, Arena *arena) {
     Value *samples = value_list(arena);
-    const size_t first = history->taken > MAX_SAMPLES ? history->taken - MAX_SAMPLES : 0;
-    for (size_t i = first; i < history->taken; i++)
+    const size_t taken = history ? history->taken : 0;
+    for (size_t i = taken > MAX_SAMPLES ? taken - MAX_SAMPLES : 0; i < taken; i++)
         value_push(arena, samples, describe_sample(&history->ring[i % MAX_SAMPLES], arena));
     Value *out = value_map(arena);
     value_set_int(arena, out, "interval_s", INTERVAL_SECONDS);

@@ -11,7 +11,8 @@ typedef struct StatsHistory StatsHistory;
 StatsHistory *history_new(struct event_base *loop, const Meters *meters);
 void history_destroy(StatsHistory **history);
 /* Gives {interval_s, samples: [{at, polls, polls_failed, runs, deliveries_failed, lag_p50_ms,
- * lag_p99_ms}]}, oldest first. A sample covers the interval that ends at its time. */
+ * lag_p99_ms}]}, oldest first. A sample covers the interval that ends at its time. With
+ * NULL for history there are none. */
 const Value *history_describe(const StatsHistory *history, Arena *arena);
 
 /* A quantile in milliseconds, to the microsecond. */

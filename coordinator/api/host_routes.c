@@ -14,6 +14,7 @@ void route_hosts(Call *call) {
         call_fail(call, &err);
     else
         call_answer_json(call, STATUS_OK,
-                         host_list_describe(engine, behind, call_parameter(call, "after"), limit,
-                                            &call->arena, clock_now()));
+                         host_list_describe(engine, call->prefix, behind,
+                                            call_parameter(call, "after"), limit, &call->arena,
+                                            clock_now()));
 }

@@ -39,10 +39,25 @@ static void add_histogram(Buf *out, const char *name, const char *help,
     buf_printf(out, "picket_%s_count %" PRIu64 "\n", name, histogram->count);
 }
 
-static void add_polls(Buf *out, const Meters *meters, const uint64_t *workflows) {
+/* The gauges that can be told for the names under a prefix. */
+static void add_states(Buf *out, const CallerStats *seen) {
+    const Meters *meters = seen->meters;
     add_family(out, "workflows", "gauge", "Workflows by state.");
     for (WorkflowState state = 0; state < WORKFLOW_STATE_COUNT; state++)
-        add_labelled(out, "workflows", "state", workflow_state_name(state), workflows[state]);
+        add_labelled(out, "workflows", "state", workflow_state_name(state),
+                     seen->host.workflows[state]);
+    add_single(out, "polls_waiting", "gauge", "Polls that are due and not yet sent.",
+               meters->waiting_lag.count);
+    add_single(out, "longest_wait_seconds", "gauge", "How long the oldest of those has waited.",
+               (uint64_t)(meters->longest_wait_ms / SECOND_MS));
+    add_family(out, "runs", "gauge", "Stored runs by state.");
+    for (RunState state = 0; state < RUN_STATE_COUNT; state++)
+        add_labelled(out, "runs", "state", run_state_name(state), seen->host.runs.by_state[state]);
+    add_single(out, "items_deferred", "gauge", "Items that wait for a later poll.",
+               meters->items_deferred);
+}
+
+static void add_polls(Buf *out, const Meters *meters) {
     add_family(out, "polls_total", "counter", "Finished polls by outcome.");
     for (PollOutcome outcome = 0; outcome < POLL_OUTCOME_COUNT; outcome++)
         add_labelled(out, "polls_total", "outcome", poll_outcome_name(outcome),
@@ -50,23 +65,14 @@ static void add_polls(Buf *out, const Meters *meters, const uint64_t *workflows)
     add_histogram(out, "poll_duration_seconds", "How long polls took.", &meters->poll_time);
     add_histogram(out, "schedule_lag_seconds", "How long after they were due polls were sent.",
                   &meters->schedule_lag);
-    add_single(out, "polls_waiting", "gauge", "Polls that are due and not yet sent.",
-               meters->waiting_lag.count);
-    add_single(out, "longest_wait_seconds", "gauge", "How long the oldest of those has waited.",
-               (uint64_t)(meters->longest_wait_ms / SECOND_MS));
     add_single(out, "polls_put_back_total", "counter",
                "Polls that gave way to others, and were queued again.", meters->polls_put_back);
 }
 
 static void add_runs(Buf *out, const Meters *meters, const RunCounts *runs) {
-    add_family(out, "runs", "gauge", "Stored runs by state.");
-    for (RunState state = 0; state < RUN_STATE_COUNT; state++)
-        add_labelled(out, "runs", "state", run_state_name(state), runs->by_state[state]);
     add_single(out, "runs_created_total", "counter", "Runs created.", meters->runs_created);
     add_single(out, "items_discarded_total", "counter", "Items that MapOrDiscard dropped.",
                runs->discarded);
-    add_single(out, "items_deferred", "gauge", "Items that wait for a later poll.",
-               meters->items_deferred);
     add_single(out, "items_missed_total", "counter", "Items that were read and could not be kept.",
                meters->items_missed);
     add_single(out, "gaps_total", "counter",
@@ -129,15 +135,22 @@ static void add_attention(Buf *out, const AttentionCounts *counts) {
 }
 
 void route_metrics(Call *call) {
-    const HostStats host = call->host->stats(call->host->context);
+    static const char media_type[] = "text/plain; version=0.0.4; charset=utf-8";
+    const CallerStats seen = caller_stats(call);
+    const HostStats host = seen.host;
     CLEANUP(buf_free) Buf text = {0};
-    const AttentionCounts attention = attention_count(call, &host);
+    const AttentionCounts attention = attention_count(call, &seen);
     add_attention(&text, &attention);
-    add_polls(&text, call->host->meters, host.workflows);
+    add_states(&text, &seen);
+    if (*call->prefix) {
+        call_answer(call, STATUS_OK, media_type, buf_str(&text));
+        return;
+    }
+    add_polls(&text, call->host->meters);
     add_runs(&text, call->host->meters, &host.runs);
     add_lanes(&text, &call->host->meters->lanes);
     add_machinery(&text, call->host->meters, &host, call_engine_if_up(call),
                   cluster_status_follows(call));
     cluster_status_add_metrics(&text, call);
-    call_answer(call, STATUS_OK, "text/plain; version=0.0.4; charset=utf-8", buf_str(&text));
+    call_answer(call, STATUS_OK, media_type, buf_str(&text));
 }

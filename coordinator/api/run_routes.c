@@ -58,6 +58,7 @@ static int read_filter(const Call *call, RunQuery *query, Error *err) {
     if (call_parameter_choice(call, "state", states, COUNT_OF(states), &chosen, err) < 0)
         return err->code;
     query->workflow = call_parameter(call, "workflow");
+    query->prefix = call->prefix;
     query->text = call_parameter(call, "q");
     query->by_state = chosen != RUN_STATE_COUNT;
     query->state = query->by_state ? (RunState)chosen : RUN_PENDING;
@@ -157,7 +158,8 @@ static void look_at_run(Call *call) {
         return;
     CLEANUP(arena_free) Arena scratch = {0};
     const Value *run = runs_describe(engine_runs(engine), watch->id, &scratch);
-    if (run)
+    /* A rename may have taken it out of the prefix meanwhile. */
+    if (run && call_may_see(call, value_get_text(run, "workflow")))
         answer_or_wait(call, run, has_ended(run), look_at_run);
     else
         refuse_run(call);
@@ -346,8 +348,26 @@ static const char *instances_name(const Call *call, const Engine *engine) {
     const char *name = call_parameter(call, "workflow");
     if (!name)
         return call_parameter(call, "name");
-    const WorkflowSpec *workflow = catalog_find(engine_catalog(engine), name, NULL);
+    const WorkflowSpec *workflow =
+        call_may_see(call, name) ? catalog_find(engine_catalog(engine), name, NULL) : NULL;
     return workflow && workflow->trigger->instances ? workflow->trigger->instances : name;
+}
+
+static const Value *empty_page(Call *call, const char *list) {
+    Value *page = value_map(&call->arena);
+    value_set(&call->arena, page, list, value_list(&call->arena));
+    value_set(&call->arena, page, "next", value_null());
+    return page;
+}
+
+static const Value *list_instances(Call *call, Engine *engine, size_t limit) {
+    const char *name = instances_name(call, engine), *after = call_parameter(call, "after");
+    if (!name && *call->prefix)
+        return runs_list_instances_under(engine_runs(engine), call->prefix, after, limit,
+                                         &call->arena);
+    return call_may_see(call, name)
+               ? runs_list_instances(engine_runs(engine), name, after, limit, &call->arena)
+               : empty_page(call, "instances");
 }
 
 void route_instances(Call *call) {
@@ -359,7 +379,5 @@ void route_instances(Call *call) {
     if (call_page_limit(call, &limit, &err) < 0)
         call_fail(call, &err);
     else
-        call_answer_synced(call,
-                           runs_list_instances(engine_runs(engine), instances_name(call, engine),
-                                               call_parameter(call, "after"), limit, &call->arena));
+        call_answer_synced(call, list_instances(call, engine, limit));
 }

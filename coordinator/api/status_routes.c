@@ -31,9 +31,22 @@ void route_ready(Call *call) {
         answer_ok(call);
 }
 
+/* A worker's counts are of all workflows, and its key and pool are the operator's business. */
 static const Value *describe_workers(Call *call) {
+    static const char *const for_anyone[] = {"name", "version", "local", "draining"};
+    Arena *arena = &call->arena;
     Engine *engine = call_engine_if_up(call);
-    return engine ? engine_describe_workers(engine, &call->arena) : value_list(&call->arena);
+    const Value *all = engine ? engine_describe_workers(engine, arena) : value_list(arena);
+    if (!*call->prefix)
+        return all;
+    Value *list = value_list(arena);
+    for (size_t i = 0; i < value_count(all); i++) {
+        Value *worker = value_map(arena);
+        for (size_t at = 0; at < COUNT_OF(for_anyone); at++)
+            value_set(arena, worker, for_anyone[at], value_get(value_at(all, i), for_anyone[at]));
+        value_push(arena, list, worker);
+    }
+    return list;
 }
 
 static const Value *describe_workflow_counts(Arena *arena, const uint64_t *counts) {
@@ -54,8 +67,12 @@ static const Value *describe_run_counts(Arena *arena, const RunCounts *counts) {
     return out;
 }
 
-static const Value *describe_polls(Arena *arena, const Meters *meters) {
+static const Value *describe_polls(Arena *arena, const Meters *meters, bool whole) {
     Value *out = value_map(arena);
+    if (!whole) {
+        value_set_int(arena, out, "waiting", (int64_t)meters->waiting_lag.count);
+        return out;
+    }
     value_set_int(arena, out, "total", (int64_t)history_poll_total(meters));
     value_set_int(arena, out, "not_modified", (int64_t)meters->polls[POLL_OUTCOME_NOT_MODIFIED]);
     value_set_int(arena, out, "failed", (int64_t)meters->polls[POLL_OUTCOME_FAILED]);
@@ -74,31 +91,48 @@ static const Value *describe_lag(Arena *arena, const Meters *meters) {
     return out;
 }
 
+/* The causes of the store's troubles name paths and workflows. */
+static const Value *describe_store(Call *call, const StoreStatus *status) {
+    Arena *arena = &call->arena;
+    const Value *all =
+        store_status_describe(status, call->host->store_failure(call->host->context), arena);
+    if (!*call->prefix)
+        return all;
+    Value *out = value_map(arena);
+    if (value_get(all, "error"))
+        value_set_text(arena, out, "error", "the store is unavailable or full");
+    value_set(arena, out, "warnings", value_list(arena));
+    return out;
+}
+
 void route_stats(Call *call) {
     Arena *arena = &call->arena;
-    const Meters *meters = call->host->meters;
-    const HostStats host = call->host->stats(call->host->context);
+    const CallerStats seen = caller_stats(call);
+    const Meters *meters = seen.meters;
+    const HostStats host = seen.host;
+    const bool whole = !*call->prefix;
 
     Value *stats = value_map(arena);
     value_set_text(arena, stats, "version", PICKET_VERSION);
     value_set_int(arena, stats, "uptime_s", host.uptime_ms / SECOND_MS);
-    const AttentionCounts attention = attention_count(call, &host);
+    const AttentionCounts attention = attention_count(call, &seen);
     value_set(arena, stats, "attention", attention_describe(&attention, arena));
     value_set(arena, stats, "workflows", describe_workflow_counts(arena, host.workflows));
-    value_set(arena, stats, "polls", describe_polls(arena, meters));
+    value_set(arena, stats, "polls", describe_polls(arena, meters, whole));
     value_set(arena, stats, "runs", describe_run_counts(arena, &host.runs));
-    value_set_int(arena, stats, "discarded", (int64_t)host.runs.discarded);
+    if (whole)
+        value_set_int(arena, stats, "discarded", (int64_t)host.runs.discarded);
     value_set(arena, stats, "schedule_lag_ms", describe_lag(arena, meters));
-    value_set_int(arena, stats, "log_lines_dropped", (int64_t)log_queue_dropped());
+    if (whole)
+        value_set_int(arena, stats, "log_lines_dropped", (int64_t)log_queue_dropped());
     value_set(arena, stats, "workers", describe_workers(call));
-    value_set(
-        arena, stats, "store",
-        store_status_describe(host.store, call->host->store_failure(call->host->context), arena));
+    value_set(arena, stats, "store", describe_store(call, host.store));
     call_answer_json(call, STATUS_OK, stats);
 }
 
 void route_stats_history(Call *call) {
-    call_answer_json(call, STATUS_OK, history_describe(call->api->history, &call->arena));
+    call_answer_json(call, STATUS_OK,
+                     history_describe(*call->prefix ? NULL : call->api->history, &call->arena));
 }
 
 /* The worker whose name comes first among those after the given one. A fleet is small. */

@@ -15,6 +15,7 @@ struct ApiTokens {
     const TokenValue *values; /* sorted */
     size_t count;
     bool required;
+    const Value *prefixes;
     Sha256 hash;
 };
 
@@ -23,6 +24,7 @@ typedef struct {
     Buf values;   /* of TokenValue */
     Index owners; /* each value's token */
     Buf hashed;
+    Value *prefixes;
 } TokenReader;
 
 const char *role_name(Role role) {
@@ -41,6 +43,10 @@ const ApiToken *tokens_find(const Config *config, const Sha256 *value) {
     const TokenValue *found = bsearch(value, config->tokens->values, config->tokens->count,
                                       sizeof *found, compare_values);
     return found ? found->token : NULL;
+}
+
+const Value *tokens_prefixes(const Config *config) {
+    return config->tokens->prefixes;
 }
 
 Sha256 tokens_hash(const Config *config) {
@@ -133,12 +139,14 @@ static const Value *read_token(TokenReader *reader, Pair pair) {
                    .channels = listed(loader, &section, "channels"),
                    .connections = listed(loader, &section, "connections"),
                    .max_workflows = (size_t)value_get_int(section.values, "max_workflows", 0)}};
+    if (prefix)
+        value_push(loader->kept, reader->prefixes, value_cstring(loader->kept, prefix));
     add_token(reader, token, value_get(section.values, "token"), section_place(&section, "token"));
     return section.shown;
 }
 
 void tokens_read(Loader *loader, const Section *settings) {
-    TokenReader reader = {.loader = loader};
+    TokenReader reader = {.loader = loader, .prefixes = value_list(loader->kept)};
     ApiTokens *tokens = arena_alloc(loader->kept, sizeof *tokens);
     const ApiToken plain[] = {{"api_token", .role = ROLE_ADMIN}, {"read_token", .role = ROLE_READ}};
     for (size_t i = 0; i < COUNT_OF(plain); i++)
@@ -160,6 +168,7 @@ void tokens_read(Loader *loader, const Section *settings) {
     memcpy(values, buf_str(&reader.values).data, reader.values.len);
     qsort(values, tokens->count, sizeof *values, compare_values);
     tokens->values = values;
+    tokens->prefixes = reader.prefixes;
     tokens->hash = hash_sha256(buf_str(&reader.hashed));
     loader->result->config.tokens = tokens;
     buf_free(&reader.values);

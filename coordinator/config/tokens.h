@@ -19,5 +19,7 @@ const char *role_name(Role role);
 bool tokens_required(const Config *config);
 /* The token that has a value with that hash, or NULL. */
 const ApiToken *tokens_find(const Config *config, const Sha256 *value);
+/* A list of the prefixes that tokens have. */
+const Value *tokens_prefixes(const Config *config);
 /* Differs if any token has other values, or may do something else. */
 Sha256 tokens_hash(const Config *config);

@@ -4,6 +4,7 @@
 #include "common/base/log.h"
 #include "coordinator/config/layers.h"
 #include "coordinator/delivery/deliveries.h"
+#include "coordinator/engine/audit_log.h"
 #include "coordinator/engine/config_versions.h"
 #include "coordinator/engine/lane_watch.h"
 #include "coordinator/engine/lifecycle.h"
@@ -231,6 +232,7 @@ static int64_t tick_chores(Engine *engine, Now now) {
         notices_check(parts);
         steady_save(parts->store, now);
         config_versions_expire(parts->store, catalog_config(parts->catalog)->keep_runs_ms, now);
+        audit_log_expire(parts->store, catalog_config(parts->catalog)->keep_runs_ms, now);
         registry_expire(parts->registry, catalog_config(parts->catalog)->keep_runs_ms);
     }
     return engine->chores_ms;

@@ -1,5 +1,6 @@
 #include "coordinator/engine/host_list.h"
 
+#include "coordinator/catalog/span.h"
 #include "coordinator/engine/parts.h"
 
 #include <stdlib.h>
@@ -10,12 +11,13 @@ typedef struct {
     const char *shown; /* no host's name has the space that a connection's has here */
     HostName name;
     HostLimit limit;
-    uint64_t sources, waiting;
+    uint64_t sources, waiting, out;
     int64_t longest_ms;
 } HostRow;
 
 typedef struct {
     const Config *config;
+    Str prefix;
     HostRow *by_name;
     Arena arena;
     Buf key;
@@ -44,6 +46,10 @@ static HostRow *row_of(HostRows *rows, HostName name) {
 
 /* A negative wait counts the workflow as a source. */
 static void count_workflow(void *context, const Workflow *workflow, int64_t waited_ms) {
+    const HostRows *rows = context;
+    if (!str_starts_with(str_of(workflow->spec->name), rows->prefix))
+        return;
+    const Task *task = workflow->tasks.own;
     const HostName names[] = {{str_of(workflow->spec->host), 0},
                               tasks_connection_of(workflow->spec)};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
@@ -51,6 +57,7 @@ static void count_workflow(void *context, const Workflow *workflow, int64_t wait
         if (!row)
             continue;
         ++*(waited_ms < 0 ? &row->sources : &row->waiting);
+        row->out += waited_ms < 0 && task && task->state == TASK_OUT && !task->type->endless;
         if (waited_ms > row->longest_ms)
             row->longest_ms = waited_ms;
     }
@@ -88,12 +95,13 @@ static int by_shown_name(const void *left, const void *right) {
     return strcmp((*(const HostRow *const *)left)->shown, (*(const HostRow *const *)right)->shown);
 }
 
-const Value *host_list_describe(Engine *engine, bool only_behind, const char *after, size_t limit,
-                                Arena *arena, Now now) {
+const Value *host_list_describe(Engine *engine, const char *prefix, bool only_behind,
+                                const char *after, size_t limit, Arena *arena, Now now) {
     const Parts *parts = engine_parts(engine);
-    HostRows rows = {.config = catalog_config(parts->catalog)};
-    for (size_t slot = 0; slot < registry_count(parts->registry); slot++)
-        count_workflow(&rows, registry_workflow(parts->registry, slot), -1);
+    HostRows rows = {.config = catalog_config(parts->catalog), .prefix = str_of(prefix)};
+    const WorkflowSpan span = span_of_prefix(parts->catalog, prefix);
+    for (size_t place = span.first; place < span.end; place++)
+        count_workflow(&rows, engine_workflow(engine, place), -1);
     tasks_each_waiting(parts->tasks, now.mono_ms, count_workflow, &rows);
 
     const HostRow **sorted =
@@ -107,7 +115,9 @@ const Value *host_list_describe(Engine *engine, bool only_behind, const char *af
 
     Value *list = value_list(arena), *page = value_map(arena);
     for (size_t i = 0; i < count && i < limit; i++) {
-        const HostLoad load = hosts_load(tasks_hosts(parts->tasks), sorted[i]->name, now.mono_ms);
+        HostLoad load = hosts_load(tasks_hosts(parts->tasks), sorted[i]->name, now.mono_ms);
+        if (*prefix)
+            load.in_flight = (uint32_t)sorted[i]->out;
         value_push(arena, list, describe_row(sorted[i], load, arena));
     }
     value_set(arena, page, "hosts", list);

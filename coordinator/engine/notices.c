@@ -72,6 +72,12 @@ void notices_remove(const Parts *parts, Workflow *workflow) {
     show(parts, workflow, 0, 0);
 }
 
+void notices_count(const Workflow *workflow, Meters *meters) {
+    for (size_t i = 0; i < COUNT_OF(troubles); i++)
+        meters->attention[troubles[i].attention] += workflow->notices.shown >> i & 1;
+    meters->items_deferred += workflow->notices.deferred;
+}
+
 void notices_clear_meters(Meters *meters) {
     for (size_t i = 0; i < COUNT_OF(troubles); i++)
         meters->attention[troubles[i].attention] = 0;

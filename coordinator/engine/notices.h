@@ -7,6 +7,8 @@
 /* A workflow counts in the meters from the first of these to the second. */
 void notices_add(const Parts *parts, Workflow *workflow);
 void notices_remove(const Parts *parts, Workflow *workflow);
+/* Adds what the workflow counts for to other meters. */
+void notices_count(const Workflow *workflow, Meters *meters);
 /* Before the first is added: an earlier engine may have left its counts. */
 void notices_clear_meters(Meters *meters);
 

@@ -3,6 +3,7 @@
 enum { LATE_MS = 3000 };
 
 typedef struct {
+    Str prefix;
     Histogram lag;
     uint64_t late;
     int64_t longest_ms;
@@ -11,6 +12,8 @@ typedef struct {
 
 static void note_waiting(void *context, const Workflow *workflow, int64_t waited_ms) {
     Survey *survey = context;
+    if (survey->prefix.len && !str_starts_with(str_of(workflow->spec->name), survey->prefix))
+        return;
     histogram_add(&survey->lag, waited_ms * 1000);
     survey->late += waited_ms > LATE_MS;
     if (waited_ms > survey->longest_ms) {
@@ -19,11 +22,20 @@ static void note_waiting(void *context, const Workflow *workflow, int64_t waited
     }
 }
 
+static Survey measure(const Parts *parts, const char *prefix, Meters *meters, Now now) {
+    Survey survey = {.prefix = str_of(prefix)};
+    tasks_each_waiting(parts->tasks, now.mono_ms, note_waiting, &survey);
+    meters->waiting_lag = survey.lag;
+    meters->longest_wait_ms = survey.longest_ms;
+    meters->attention[ATTENTION_LATE] = survey.late;
+    return survey;
+}
+
+void waiting_count(const Parts *parts, const char *prefix, Meters *meters, Now now) {
+    measure(parts, prefix, meters, now);
+}
+
 void waiting_survey(const Parts *parts) {
-    Survey survey = {0};
-    tasks_each_waiting(parts->tasks, event_now(parts->events).mono_ms, note_waiting, &survey);
-    parts->meters->waiting_lag = survey.lag;
-    parts->meters->longest_wait_ms = survey.longest_ms;
-    parts->meters->attention[ATTENTION_LATE] = survey.late;
+    const Survey survey = measure(parts, "", parts->meters, event_now(parts->events));
     health_note_late(parts->health, survey.late, survey.longest, survey.longest_ms);
 }

@@ -1,6 +1,7 @@
 #include "coordinator/runs/archive.h"
 
 #include "coordinator/runs/expiry.h"
+#include "coordinator/runs/prefixes.h"
 #include "coordinator/store/lineage.h"
 
 typedef struct {
@@ -75,6 +76,7 @@ static void set_indexed(Runs *runs, const RunRecord *record, bool indexed) {
         else
             store_delete(runs->store, key_str(&key));
     }
+    prefixes_note(runs, (uint8_t)record->state, record->workflow, record->id, indexed);
 }
 
 void archive_add(Runs *runs, const RunRecord *record, Now now) {
@@ -160,10 +162,10 @@ static bool collect(void *context, Str key, Str value) {
     return found->count < found->max;
 }
 
-static void scan_up(Runs *runs, Str name, RunState state, uint64_t from_id, Found *found) {
-    const Key prefix = index_prefix(name, state);
-    const Key from = index_key(name, state, from_id);
-    store_scan(runs->store, key_str(&prefix), key_str(&from), collect, found);
+static void scan_up(Runs *runs, Key list, uint64_t from_id, Found *found) {
+    Key from = list;
+    key_add_u64(&from, from_id);
+    store_scan(runs->store, key_str(&list), key_str(&from), collect, found);
 }
 
 static bool collect_to_floor(void *context, Str key, Str value) {
@@ -171,17 +173,17 @@ static bool collect_to_floor(void *context, Str key, Str value) {
     return collect(context, key, value) && found->ids[found->count - 1] > found->floor;
 }
 
-static void scan_down(Runs *runs, Str name, RunState state, uint64_t below_id, Found *found) {
-    const Key prefix = index_prefix(name, state);
-    const Key before = index_key(name, state, below_id);
+static void scan_down(Runs *runs, Key list, uint64_t below_id, Found *found) {
+    Key before = list;
+    key_add_u64(&before, below_id);
     if (below_id > found->floor)
-        store_scan_back(runs->store, key_str(&prefix), key_str(&before), collect_to_floor, found);
+        store_scan_back(runs->store, key_str(&list), key_str(&before), collect_to_floor, found);
 }
 
 /* Clean-up leaves a stretch of deleted keys at the start of each index. It is crossed once. */
 static uint64_t raise_floor(Runs *runs, RunState state) {
     Found first = {.ids = &runs->run_floor[state], .max = 1};
-    scan_up(runs, STR(""), state, runs->run_floor[state], &first);
+    scan_up(runs, index_prefix(STR(""), state), runs->run_floor[state], &first);
     return runs->run_floor[state];
 }
 
@@ -190,12 +192,13 @@ size_t archive_list(Runs *runs, const RunQuery *query, RunState state, uint64_t 
         return 0;
     Found found = {.max = max};
     found.ids = ids;
-    const Str name = str_of(query->workflow);
+    Key list;
+    if (query->workflow || !prefixes_list_key(runs, query->prefix, (uint8_t)state, &list))
+        list = index_prefix(str_of(query->workflow), state);
     found.floor = raise_floor(runs, state);
     if (query->newest_first)
-        scan_down(runs, name, state, query->after ? query->after : UINT64_MAX, &found);
+        scan_down(runs, list, query->after ? query->after : UINT64_MAX, &found);
     else
-        scan_up(runs, name, state, query->after < found.floor ? found.floor : query->after + 1,
-                &found);
+        scan_up(runs, list, query->after < found.floor ? found.floor : query->after + 1, &found);
     return found.count;
 }

@@ -8,7 +8,10 @@ static RunTopic topic_of(Str name, RunState state) {
 }
 
 RunTopic changes_topic_of_list(const RunQuery *query) {
-    return topic_of(str_of(query->workflow), query->by_state ? query->state : RUN_STATE_COUNT);
+    const char *dot = query->prefix && !query->workflow ? strrchr(query->prefix, '.') : NULL;
+    const Str name =
+        dot ? (Str){query->prefix, (size_t)(dot - query->prefix)} : str_of(query->workflow);
+    return topic_of(name, query->by_state ? query->state : RUN_STATE_COUNT);
 }
 
 RunTopic changes_topic_of_run(uint64_t run) {

@@ -2,6 +2,7 @@
 
 #include "coordinator/runs/archive.h"
 #include "coordinator/runs/digest.h"
+#include "coordinator/runs/prefixes.h"
 
 #include <inttypes.h>
 
@@ -175,6 +176,7 @@ void runs_check(Store *store, Store *original, Findings *findings) {
         scan_table(&check, TABLE_RUN_BY_WORKFLOW, check_index_entry);
         scan_table(&check, TABLE_PAYLOAD, check_data);
         check_counts(&check);
+        prefixes_check(store, original != NULL, findings);
     }
     arena_free(&check.runs.arena);
 }

@@ -3,6 +3,7 @@
 #include "common/json/json.h"
 #include "coordinator/runs/archive.h"
 #include "coordinator/runs/expiry.h"
+#include "coordinator/runs/prefixes.h"
 #include "coordinator/runs/queues.h"
 #include "coordinator/store/steady.h"
 
@@ -119,6 +120,16 @@ static void save(Runs *runs, const Instance *instance) {
 static void set_listed(Runs *runs, const Instance *instance, bool listed) {
     put_number(runs, list_key(STR(""), instance->serial), listed);
     put_number(runs, list_key(instance->name, instance->serial), listed);
+    prefixes_note(runs, PREFIX_INSTANCES, instance->name, instance->serial, listed);
+}
+
+Str instances_name_of(Runs *runs, uint64_t serial, Arena *arena) {
+    Instance instance;
+    return load(runs, serial, arena, &instance) ? instance.name : STR("");
+}
+
+Key instances_list_key(void) {
+    return list_prefix(STR(""));
 }
 
 static Cohort *find_cohort(const Runs *runs, uint64_t serial) {
@@ -351,6 +362,7 @@ typedef struct {
     Runs *runs;
     Arena *arena;
     Value *list;
+    Str under; /* what a name must start with */
     size_t limit, bytes;
     uint64_t first, last;
     bool more;
@@ -382,25 +394,45 @@ static bool add_to_page(void *context, Str key, Str value) {
     if (!load(page->runs, page->last, page->arena, &instance))
         return false;
     page->bytes += instance.data.len + instance.previous.len;
-    value_push(page->arena, page->list, describe(page->runs, &instance, page->arena));
+    if (str_starts_with(instance.name, page->under))
+        value_push(page->arena, page->list, describe(page->runs, &instance, page->arena));
+    else
+        page->bytes += 4 * KIB; /* so that a page of others' instances ends too */
     return true;
+}
+
+static const Value *list_page(InstancePage *page, Key list, const char *after) {
+    Runs *runs = page->runs;
+    Arena *arena = page->arena;
+    const uint64_t after_serial = after ? strtoull(after, NULL, 10) : 0;
+    const bool from_start = after_serial <= runs->instance_floor;
+    Key from = list;
+    key_add_u64(&from, (from_start ? runs->instance_floor : after_serial) + 1);
+    page->list = value_list(arena);
+    if (after_serial < runs->last_instance)
+        store_scan(runs->store, key_str(&list), key_str(&from), add_to_page, page);
+    const Key all = instances_list_key();
+    if (from_start && page->first && str_equal(key_str(&list), key_str(&all)))
+        runs->instance_floor = page->first - 1;
+
+    Value *result = value_map(arena);
+    value_set(arena, result, "instances", page->list);
+    value_set_text(arena, result, "next",
+                   page->more ? arena_printf(arena, "%" PRIu64, page->last).data : NULL);
+    return result;
 }
 
 const Value *runs_list_instances(Runs *runs, const char *name, const char *after, size_t limit,
                                  Arena *arena) {
-    const uint64_t after_serial = after ? strtoull(after, NULL, 10) : 0;
-    const bool from_start = after_serial <= runs->instance_floor;
-    const Key prefix = list_prefix(str_of(name));
-    const Key from = list_key(str_of(name), (from_start ? runs->instance_floor : after_serial) + 1);
-    InstancePage page = {.runs = runs, .arena = arena, .list = value_list(arena), .limit = limit};
-    if (after_serial < runs->last_instance)
-        store_scan(runs->store, key_str(&prefix), key_str(&from), add_to_page, &page);
-    if (from_start && !name && page.first)
-        runs->instance_floor = page.first - 1;
+    InstancePage page = {.runs = runs, .arena = arena, .under = STR(""), .limit = limit};
+    return list_page(&page, list_prefix(str_of(name)), after);
+}
 
-    Value *result = value_map(arena);
-    value_set(arena, result, "instances", page.list);
-    value_set_text(arena, result, "next",
-                   page.more ? arena_printf(arena, "%" PRIu64, page.last).data : NULL);
-    return result;
+const Value *runs_list_instances_under(Runs *runs, const char *prefix, const char *after,
+                                       size_t limit, Arena *arena) {
+    InstancePage page = {.runs = runs, .arena = arena, .under = str_of(prefix), .limit = limit};
+    Key list;
+    if (!prefixes_list_key(runs, prefix, PREFIX_INSTANCES, &list))
+        list = instances_list_key();
+    return list_page(&page, list, after);
 }

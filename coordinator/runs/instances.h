@@ -11,6 +11,10 @@ bool instances_map(Runs *runs, const WorkflowSpec *workflow, const Item *item, R
 void instances_close(Runs *runs, uint64_t serial, uint64_t before_run, Str reason, Now now);
 /* Gives {id, data, previous, updates}, also for a while after the instance has ended; then NULL. */
 Value *instances_context(Runs *runs, uint64_t serial, Arena *arena);
+/* Empty if there is no such instance. */
+Str instances_name_of(Runs *runs, uint64_t serial, Arena *arena);
+/* What the keys of the list of all instances start with; each goes on with a serial. */
+Key instances_list_key(void);
 /* An ExpireFn. */
 void instances_expire(Runs *runs, uint64_t serial, Now now);
 

@@ -114,6 +114,10 @@ static bool is_of_workflow(const RunIndexEntry *entry, const char *name, uint32_
            str_starts_with(str_of(entry->run->queue->name), str_of(name));
 }
 
+static bool is_under(const char *name, const char *prefix) {
+    return !prefix || !*prefix || (name && strncmp(name, prefix, strlen(prefix)) == 0);
+}
+
 static size_t list_unfinished(const Runs *runs, const RunQuery *query, uint64_t *ids, size_t max) {
     if (query->by_state && (run_is_finished(query->state) || !runs->counts.by_state[query->state]))
         return 0;
@@ -127,7 +131,8 @@ static size_t list_unfinished(const Runs *runs, const RunQuery *query, uint64_t 
     for (size_t i = 0; i < reach && count < max; i++) {
         const RunIndexEntry *entry = &index->entries[down ? edge - 1 - i : edge + i];
         if (entry->run && (!query->by_state || entry->state == query->state) &&
-            (!query->workflow || is_of_workflow(entry, query->workflow, tag)))
+            (!query->workflow || is_of_workflow(entry, query->workflow, tag)) &&
+            is_under(entry->run->queue->name, query->prefix))
             ids[count++] = entry->id;
     }
     return count;
@@ -192,8 +197,10 @@ const Value *runs_list(Runs *runs, const RunQuery *query, Arena *arena) {
     const size_t window =
         query->text && query->limit < RUNS_PER_SEARCH ? RUNS_PER_SEARCH : query->limit;
     uint64_t *ids = NULL;
+    const bool is_foreign = query->workflow && !is_under(query->workflow, query->prefix);
     const bool past_the_end = !query->newest_first && query->after >= runs->counts.last_id;
-    const size_t count = past_the_end ? 0 : find_ids(runs, query, window + 1, arena, &ids);
+    const size_t count =
+        past_the_end || is_foreign ? 0 : find_ids(runs, query, window + 1, arena, &ids);
     const Search *search = search_new(query->text, arena);
     Value *list = value_list(arena);
     const size_t end = count < window ? count : window;
@@ -203,7 +210,8 @@ const Value *runs_list(Runs *runs, const RunQuery *query, Arena *arena) {
         if (search && !mentions(runs, ids[seen], search, &bytes))
             continue;
         const Value *run = describe(runs, ids[seen], false, &bytes, arena);
-        if (run)
+        /* Until a prefix has its index, the ids are those of all runs. */
+        if (run && is_under(value_get_text(run, "workflow"), query->prefix))
             value_push(arena, list, run);
     }
     store_expect_repeats(runs->store, false);

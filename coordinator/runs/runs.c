@@ -6,6 +6,7 @@
 #include "coordinator/runs/digest.h"
 #include "coordinator/runs/expiry.h"
 #include "coordinator/runs/instances.h"
+#include "coordinator/runs/prefixes.h"
 #include "coordinator/runs/queues.h"
 #include "coordinator/runs/review.h"
 #include "coordinator/runs/steps/edits.h"
@@ -84,6 +85,7 @@ Runs *runs_new(Store *store, const Catalog *catalog, RunsHandler handler, Now no
     runs->run_expiry.next_ms = runs->instance_expiry.next_ms = now.mono_ms;
     runs->lanes = lanes_new(store, runs->config, handler.performer, now);
     archive_load_counts(runs);
+    prefixes_load(runs);
     const Key prefix = run_record_prefix(false);
     store_scan(store, key_str(&prefix), STR(""), load_run, &(Loading){runs, now});
     return runs;
@@ -94,6 +96,7 @@ void runs_destroy(Runs **runs) {
         return;
     queues_free(*runs);
     instances_free(*runs);
+    prefixes_free(*runs);
     lanes_destroy(&(*runs)->lanes);
     throttle_free(&(*runs)->throttle);
     arena_free(&(*runs)->arena);
@@ -124,6 +127,7 @@ void runs_note_change(Runs *runs, const WorkflowSpec *workflow) {
 
 void runs_configure(Runs *runs, Now now) {
     runs->config = catalog_config(runs->catalog);
+    prefixes_configure(runs);
     lanes_configure(runs->lanes, runs->config, now);
     runs->run_expiry.next_ms = runs->instance_expiry.next_ms = now.mono_ms;
     for (Queue *queue = runs->queues; queue; queue = queue->hh.next)
@@ -279,7 +283,7 @@ static Run *next_in_lane(Runs *runs, Now now) {
 static int64_t next_work_ms(const Runs *runs, Now now) {
     if (store_failure(runs->store))
         return NEVER_MS;
-    if (runs->ready || runs->reviewing || runs_are_carrying(runs))
+    if (runs->ready || runs->reviewing || runs_are_carrying(runs) || prefixes_have_work(runs))
         return now.mono_ms;
     const HeapNode *first = heap_first(&runs->timers);
     int64_t next_ms = first ? first->at : NEVER_MS;
@@ -307,6 +311,7 @@ static void take_turns(Runs *runs, Run *(*next)(Runs *runs, Now now), Now now) {
 
 int64_t runs_tick(Runs *runs, Now now) {
     /* The sweeps scan the store, so they come before anything else writes to it. */
+    prefixes_work(runs);
     expiry_sweep(runs, EXPIRY_OF_RUNS, archive_expire, now);
     expiry_sweep(runs, EXPIRY_OF_INSTANCES, instances_expire, now);
     runs_carry_some(runs, now);
@@ -325,6 +330,18 @@ int64_t runs_tick(Runs *runs, Now now) {
 
 RunCounts runs_counts(const Runs *runs) {
     return runs->counts;
+}
+
+RunCounts runs_counts_under(const Runs *runs, const char *prefix) {
+    RunCounts counts = {0};
+    const size_t len = strlen(prefix);
+    for (size_t i = 0; i < runs->index.count; i++) {
+        const RunIndexEntry *entry = &runs->index.entries[i];
+        if (entry->run && strncmp(entry->run->queue->name, prefix, len) == 0)
+            counts.by_state[entry->state]++;
+    }
+    prefixes_count(runs, prefix, &counts);
+    return counts;
 }
 
 size_t runs_held(const Runs *runs, const char *workflow) {

@@ -79,6 +79,7 @@ int runs_command(Runs *runs, uint64_t run, RunCommand command, Now now, Error *e
 
 typedef struct {
     const char *workflow; /* a workflow or the name of its definition; NULL for all */
+    const char *prefix;   /* what the workflow's name must start with; NULL for anything */
     const char *text;     /* what the item or key must contain; NULL for any */
     bool by_state;
     RunState state;
@@ -98,6 +99,9 @@ const Value *runs_describe(Runs *runs, uint64_t run, Arena *arena);
 /* Gives {instances: […], next}. name and after may be NULL. */
 const Value *runs_list_instances(Runs *runs, const char *name, const char *after, size_t limit,
                                  Arena *arena);
+/* The same for the names that start with a token's prefix. A page may be short. */
+const Value *runs_list_instances_under(Runs *runs, const char *prefix, const char *after,
+                                       size_t limit, Arena *arena);
 
 typedef struct {
     uint64_t by_state[RUN_STATE_COUNT];
@@ -106,4 +110,6 @@ typedef struct {
     uint64_t id_floor; /* of the last restore, or 0; see store/lineage.h */
 } RunCounts;
 RunCounts runs_counts(const Runs *runs);
+/* Only by_state, for the workflows whose names start with a token's prefix. */
+RunCounts runs_counts_under(const Runs *runs, const char *prefix);
 size_t runs_held(const Runs *runs, const char *workflow);

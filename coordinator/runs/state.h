@@ -14,6 +14,7 @@ enum { MAX_PAGE_BYTES = 4 * MIB };
 
 typedef struct Cohort Cohort;
 typedef struct Inputs Inputs;
+typedef struct Prefixes Prefixes;
 typedef struct Trace Trace;
 
 /* A workflow that has unfinished runs. The digests of a workflow with `sources:` have their own,
@@ -68,6 +69,7 @@ struct Runs {
     Heap timers;
     Cohort *cohorts;
     Lanes *lanes;
+    Prefixes *prefixes; /* NULL in a check */
 
     RunCounts counts;
     int64_t last_created_ms; /* of the newest run; 0 until one is created */
