@@ -51,6 +51,8 @@ static const Route routes[] = {
     {"GET", "/v1/cluster", "", route_cluster, ACCESS_READ, PREFIX_REFUSED, NULL, 0},
     {"GET", "/v1/channels", "after limit", route_channels, ACCESS_READ, PREFIX_REFUSED, NULL, 0},
     {"GET", "/v1/workers", "after limit", route_workers, ACCESS_READ, PREFIX_REFUSED, NULL, 0},
+    {"POST", "/v1/workers/*/drain", "", route_drain_worker, ACCESS_OPERATE, PREFIX_REFUSED, "drain",
+     0},
     {"GET", "/v1/workflows", "workflow state q after limit", route_workflows, ACCESS_READ,
      PREFIX_REFUSED, NULL, 0},
     {"GET", "/v1/workflows/*", "", route_workflow, ACCESS_READ, PREFIX_WORKFLOW, NULL, 0},

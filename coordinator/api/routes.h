@@ -11,6 +11,7 @@ CallFn route_me;
 /* audit_routes.c */
 CallFn route_audit;
 /* status_routes.c */
+CallFn route_drain_worker;
 CallFn route_health, route_ready, route_stats, route_stats_history, route_workers, route_hosts;
 /* channel_routes.c */
 CallFn route_channels;

@@ -288,6 +288,18 @@ const Command cli_commands[] = {
                     "stay seen.",
      .examples = {{"Drop a flood", "picket cancel --workflow releases --state held"}},
      ON_RUNS},
+    {.name = "drain",
+     .arguments = "WORKER",
+     .summary = "Empty a worker, so that it can be stopped",
+     .description = "Gives the worker no new job, moves its streams and workflows to others, and "
+                    "waits until it has finished its jobs. It stays idle until it joins again, as "
+                    "after its restart or the coordinator's. `picket workers` lists the names.",
+     .examples = {{"Before stopping a worker's host", "picket drain east"}},
+     .run = command_drain,
+     .flags = CLIENT,
+     .min_args = 1,
+     .max_args = 1,
+     .group = GROUP_ACT},
     {.name = "reload",
      .summary = "Load the config again",
      .description = "Applies the whole config or, if it has a fault, none of it and exits 2. Says "

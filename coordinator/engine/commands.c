@@ -105,6 +105,16 @@ void engine_push(Engine *engine, Workflow *workflow, const Value *item, HookId i
     event_end(parts->events);
 }
 
+void engine_drain_worker(Engine *engine, const char *name, Now now) {
+    const Parts *parts = begin(engine, now);
+    Worker *worker = fleet_find(parts->fleet, str_of(name));
+    if (worker && !worker->alerts_only && !worker->draining) {
+        log_info(NULL, "worker %s is drained, and gets no new job", worker->name);
+        fleet_drain(parts->fleet, worker, now);
+    }
+    event_end(parts->events);
+}
+
 void engine_set_epoch(Engine *engine, uint64_t epoch) {
     fleet_set_epoch(engine_parts(engine)->fleet, epoch);
 }

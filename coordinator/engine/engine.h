@@ -63,7 +63,9 @@ typedef struct {
 void engine_push(Engine *engine, Workflow *workflow, const Value *item, HookId id, ReplyFn *reply,
                  void *context, Now now);
 
-/* A list of {name, version, local, draining, workflows, in_flight, polls}. */
+/* As fleet_drain, if there is such a worker. */
+void engine_drain_worker(Engine *engine, const char *name, Now now);
+/* A list of {name, version, local, key, pool, draining, workflows, in_flight, polls}. */
 const Value *engine_describe_workers(Engine *engine, Arena *arena);
 size_t engine_worker_count(const Engine *engine);
 /* Gives {versions: [{version, loaded_at, workflows}], next}. */

@@ -28,8 +28,9 @@ struct Registry {
 
     Shard *shards;
     bool unbalanced;
-    size_t drift; /* workflows that came or went since all were shared out */
-    Heap removed; /* by the wall time of removal */
+    bool has_pools; /* a workflow or worker has been in one */
+    size_t drift;   /* workflows that came or went since all were shared out */
+    Heap removed;   /* by the wall time of removal */
     bool purging;
     CounterMap edit_counts;
     /* Counts up from a random start. Workflows are first polled in the order that they subscribe,
@@ -121,6 +122,10 @@ void registry_note_loaded(Registry *registry) {
 }
 
 void registry_bind_spec(Registry *registry, Workflow *workflow, const WorkflowSpec *spec) {
+    const WorkerPool *pool = &spec->trigger->pool;
+    registry->has_pools |= worker_pool_is_named(pool);
+    if (workflow->spec && !worker_pool_equal(&workflow->spec->trigger->pool, pool))
+        registry->unbalanced = true;
     workflow->spec = spec;
     registry->hosts[workflow->slot] = hash_fast(str_of(spec->host[0] ? spec->host : spec->name), 0);
 }
@@ -131,6 +136,29 @@ static bool note_drift(Registry *registry) {
     enum { DRIFT_SHARE = 16 };
     registry->unbalanced |= ++registry->drift > registry->count / DRIFT_SHARE;
     return !registry->unbalanced;
+}
+
+/* Empties the places of all workers but those of pool. Gives the load of these. */
+static size_t open_shards(Registry *registry, const WorkerPool *pool) {
+    size_t load = 0;
+    for (size_t i = 0; i < fleet_places(registry->fleet); i++) {
+        const Worker *worker = fleet_worker(registry->fleet, i);
+        const bool serves = fleet_is_working(worker) && worker_pool_equal(&worker->pool, pool);
+        registry->shards[i].seed = serves ? hash_fast(str_of(worker->name), 0) | 1 : 0;
+        load += serves ? registry->shards[i].load : 0;
+    }
+    return load;
+}
+
+static const WorkerPool *pool_at(const Registry *registry, size_t slot) {
+    return &registry->workflows[slot]->spec->trigger->pool;
+}
+
+static void place_one(Registry *registry, size_t slot) {
+    const size_t count =
+        registry->has_pools ? open_shards(registry, pool_at(registry, slot)) + 1 : registry->count;
+    registry->owners[slot] =
+        shard_place(registry->hosts[slot], count, registry->shards, fleet_places(registry->fleet));
 }
 
 Workflow *registry_add(Registry *registry, const WorkflowSpec *spec, Workflow *stored) {
@@ -150,8 +178,7 @@ Workflow *registry_add(Registry *registry, const WorkflowSpec *spec, Workflow *s
     registry->by_state[registry->states[slot]]++;
     registry_bind_spec(registry, workflow, spec);
     if (note_drift(registry))
-        registry->owners[slot] = shard_place(registry->hosts[slot], registry->count,
-                                             registry->shards, fleet_places(registry->fleet));
+        place_one(registry, slot);
     return workflow;
 }
 
@@ -225,6 +252,52 @@ void registry_note_workers_changed(Registry *registry) {
     registry->unbalanced = true;
 }
 
+/* Shares the workflows of one pool among its workers, and sets their owners. */
+static void balance_pool(Registry *registry, const WorkerPool *pool, uint16_t *owners) {
+    uint64_t *hosts = mem_resize(NULL, registry->count + 1, sizeof *hosts);
+    uint16_t *own = mem_resize(NULL, registry->count + 1, sizeof *own);
+    size_t count = 0;
+    for (size_t slot = 0; slot < registry->count; slot++) {
+        hosts[count] = registry->hosts[slot];
+        own[count] = registry->owners[slot];
+        count += worker_pool_equal(pool_at(registry, slot), pool);
+    }
+    open_shards(registry, pool);
+    shard_balance(hosts, own, count, registry->shards, fleet_places(registry->fleet));
+    for (size_t slot = 0, next = 0; next < count; slot++)
+        if (worker_pool_equal(pool_at(registry, slot), pool))
+            owners[slot] = own[next++];
+    free(own);
+    free(hosts);
+}
+
+static bool is_first_of_its_pool(const Fleet *fleet, const Worker *worker) {
+    for (size_t i = 0; i < worker->place; i++) {
+        const Worker *other = fleet_worker(fleet, i);
+        if (fleet_is_working(other) && worker_pool_equal(&other->pool, &worker->pool))
+            return false;
+    }
+    return true;
+}
+
+static void balance_pools(Registry *registry) {
+    const size_t places = fleet_places(registry->fleet);
+    uint16_t *owners = mem_resize(NULL, registry->capacity, sizeof *owners);
+    for (size_t slot = 0; slot < registry->count; slot++)
+        owners[slot] = SHARD_NONE;
+    for (size_t i = 0; i < places; i++) {
+        const Worker *worker = fleet_worker(registry->fleet, i);
+        if (fleet_is_working(worker) && is_first_of_its_pool(registry->fleet, worker))
+            balance_pool(registry, &worker->pool, owners);
+    }
+    free(registry->owners);
+    registry->owners = owners;
+    memset(registry->shards, 0, places * sizeof *registry->shards);
+    for (size_t slot = 0; slot < registry->count; slot++)
+        if (owners[slot] != SHARD_NONE)
+            registry->shards[owners[slot]].load++;
+}
+
 void registry_balance(Registry *registry) {
     if (!registry->unbalanced)
         return;
@@ -232,11 +305,16 @@ void registry_balance(Registry *registry) {
     registry->drift = 0;
     const size_t places = fleet_places(registry->fleet);
     registry->shards = mem_resize(registry->shards, places + 1, sizeof *registry->shards);
+    memset(registry->shards, 0, places * sizeof *registry->shards);
     for (size_t i = 0; i < places; i++) {
         const Worker *worker = fleet_worker(registry->fleet, i);
-        registry->shards[i].seed =
-            fleet_is_working(worker) ? hash_fast(str_of(worker->name), 0) | 1 : 0;
+        registry->has_pools |= worker && worker_pool_is_named(&worker->pool);
     }
+    if (registry->has_pools) {
+        balance_pools(registry);
+        return;
+    }
+    open_shards(registry, &(WorkerPool){0});
     shard_balance(registry->hosts, registry->owners, registry->count, registry->shards, places);
 }
 

@@ -125,6 +125,8 @@ def test_every_route_answers_as_the_openapi_file_says(coordinator, origin, tmp_p
     api("post", "/v1/backup", json={"path": str(tmp_path / "backup")})
     api("get", "/v1/workflows/{name}", "nothing", 404)
     picket.wait_until(lambda: picket.get("/v1/stats/history")["samples"])
+    api("get", "/readyz")
+    api("post", "/v1/workers/{name}/drain", picket.stats()["workers"][0]["name"])
     for method, route in sorted(api.untried):
         assert method == "get" and "{" not in route, f"{route} was not tried"
         api(method, route, expect=404 if route == "/v1/cluster" else 200)
