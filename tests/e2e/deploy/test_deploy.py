@@ -124,7 +124,7 @@ def test_the_compose_commands_make_a_fleet(site):
 
 
 def test_the_images_are_named_for_this_version():
-    files = [*DEPLOY.glob("docker/*"), *DEPLOY.glob("kubernetes/*"), ROOT / "docs/deploy.md"]
+    files = [*DEPLOY.glob("docker/*"), *DEPLOY.glob("kubernetes*/*"), ROOT / "docs/deploy.md"]
     tags = {tag for file in files for tag in re.findall(r"picket:(\d+\.[\d.]+)", file.read_text())}
     assert tags == {run_picket("version").stdout.split()[1]}
 
@@ -191,6 +191,8 @@ def test_a_kube_apiserver_accepts_the_manifests_as_restricted_pods(kubectl, tmp_
     accepted = kubectl(*apply, DEPLOY / "kubernetes").stdout
     assert "statefulset.apps/picket created" in accepted
     assert "deployment.apps/picket-worker created" in accepted
+    assert "poddisruptionbudget.policy/picket created" in kubectl(
+        *apply, DEPLOY / "kubernetes/config.yaml", "-f", DEPLOY / "kubernetes-cluster").stdout
 
     # The same command refuses a fault, so its silence above means something.
     faulty = shutil.copytree(DEPLOY / "kubernetes", tmp_path / "faulty") / "workers.yaml"
