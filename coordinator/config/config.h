@@ -89,6 +89,7 @@ typedef struct {
     const Value *options;
     Str options_json;
     uint32_t worker_revision; /* see worker_revision.h */
+    uint64_t fetch_hash;      /* see fetch_key.h */
     const ItemRules *rules;
     int64_t every_ms, timeout_ms, forget_after_ms;
     History history;

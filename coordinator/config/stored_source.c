@@ -1,6 +1,7 @@
 /* Sources that are added to a definition after it was compiled. */
 #include "common/json/json.h"
 #include "common/net/url.h"
+#include "coordinator/config/fetch_key.h"
 #include "coordinator/config/stored_definition.h"
 #include "coordinator/config/untrusted_rules.h"
 #include "coordinator/config/worker_revision.h"
@@ -55,6 +56,7 @@ static const Trigger *untrusted_copy(const Trigger *trigger, Arena *arena) {
     copy->options = options;
     copy->options_json = json_text(arena, options);
     copy->worker_revision = worker_revision_for_trigger(options);
+    copy->fetch_hash = fetch_hash_options(options);
     return copy;
 }
 

@@ -1,6 +1,7 @@
 #include "coordinator/config/trigger.h"
 
 #include "common/json/json.h"
+#include "coordinator/config/fetch_key.h"
 #include "coordinator/config/pools.h"
 #include "coordinator/config/schedule.h"
 #include "coordinator/config/untrusted_rules.h"
@@ -293,6 +294,7 @@ static void build(Loader *loader, const TriggerText *text, TriggerPlan *plan) {
         report_fault(&loader->report, section.place, err.hint, "%s", err.message);
     trigger->options_json = json_text(loader->kept, trigger->options);
     trigger->worker_revision = worker_revision_for_trigger(trigger->options);
+    trigger->fetch_hash = fetch_hash_options(trigger->options);
     add_hashes(loader, &section, plan);
     plan->shown = json_text(&loader->load, section.shown);
 }

@@ -1,6 +1,7 @@
 #include "coordinator/engine/lifecycle.h"
 
 #include "common/base/log.h"
+#include "coordinator/config/fetch_key.h"
 #include "coordinator/config/layers.h"
 #include "coordinator/engine/notices.h"
 #include "coordinator/engine/reload_plan.h"
@@ -20,8 +21,16 @@ typedef struct {
 } LifecyclePass;
 
 static LifecyclePass pass_over(const Parts *parts, size_t count) {
-    return (LifecyclePass){
-        parts, .pacer = {.next_us = event_now(parts->events).mono_ms * 1000, .count = count}};
+    return (LifecyclePass){parts,
+                           .pacer = {.from_ms = event_now(parts->events).mono_ms, .count = count}};
+}
+
+static void pass_free(LifecyclePass *pass) {
+    timing_pacer_free(&pass->pacer);
+}
+
+static int64_t paced_ms(LifecyclePass *pass, const WorkflowSpec *spec) {
+    return timing_pace(&pass->pacer, fetch_key(spec), spec->trigger->every_ms);
 }
 
 static void count_one(LifecyclePass *pass) {
@@ -47,10 +56,20 @@ static int64_t stored_wait_ms(const Workflow *workflow, int64_t wall_ms) {
     return passed_ms > 0 ? period_ms - passed_ms : period_ms;
 }
 
+static int64_t first_due_ms(LifecyclePass *pass, const Workflow *workflow) {
+    const Now now = event_now(pass->parts->events);
+    const int64_t wait_ms = stored_wait_ms(workflow, now.wall_ms);
+    const int64_t every_ms = workflow->spec->trigger->every_ms;
+    if (wait_ms <= 0)
+        return paced_ms(pass, workflow->spec);
+    if (workflow->health.failures > 0 || wait_ms > every_ms)
+        return now.mono_ms + wait_ms;
+    return tasks_next_tick(pass->parts->tasks, workflow, now.mono_ms + wait_ms - every_ms);
+}
+
 /* stored is what the store had, or NULL. */
 static void start(LifecyclePass *pass, const WorkflowSpec *spec, size_t slot, Workflow *stored) {
     const Parts *parts = pass->parts;
-    const Now now = event_now(parts->events);
     const bool is_back = stored && stored->removed_ms != 0;
     Workflow *workflow = registry_add(parts->registry, spec, stored);
     CHECK(workflow->slot == slot);
@@ -58,10 +77,7 @@ static void start(LifecyclePass *pass, const WorkflowSpec *spec, size_t slot, Wo
     if (is_back && (workflow->paused || workflow->health.disabled))
         log_warn(spec->name, "is back in the config, and still %s; `picket resume %s` starts it",
                  workflow_state_name(workflow_state(workflow)), spec->name);
-    const int64_t wait_ms = stored_wait_ms(workflow, now.wall_ms);
-    tasks_schedule(parts->tasks, workflow,
-                   wait_ms > 0 ? now.mono_ms + wait_ms
-                               : timing_pace(&pass->pacer, spec->trigger->every_ms));
+    tasks_schedule(parts->tasks, workflow, first_due_ms(pass, workflow));
     count_one(pass);
 }
 
@@ -102,7 +118,7 @@ void lifecycle_load(const Parts *parts, const Config *config) {
     CLEANUP(renames_free) Renames renames = {0};
     renames_find_all(&renames, parts->store, config);
     renames_apply(&renames, parts);
-    LifecyclePass pass = pass_over(parts, catalog_count(parts->catalog));
+    CLEANUP(pass_free) LifecyclePass pass = pass_over(parts, catalog_count(parts->catalog));
     notices_clear_meters(parts->meters);
     const Key prefix = key_of(TABLE_WORKFLOW);
     store_scan(parts->store, key_str(&prefix), STR(""), load_record, &pass);
@@ -132,7 +148,7 @@ static void edit(LifecyclePass *pass, Workflow *workflow, const WorkflowSpec *sp
         worker_pool_equal(&was->trigger->pool, &spec->trigger->pool))
         return;
     tasks_unschedule(parts->tasks, workflow);
-    tasks_schedule_soon(parts->tasks, workflow, timing_pace(&pass->pacer, spec->trigger->every_ms));
+    tasks_schedule_soon(parts->tasks, workflow, paced_ms(pass, spec));
     tasks_cancel(parts->tasks, workflow, NULL);
 }
 
@@ -182,7 +198,7 @@ static void follow_change(void *context, const CatalogChange *change) {
 }
 
 Value *lifecycle_reload(const Parts *parts, const Config *config, Arena *arena) {
-    LifecyclePass pass = pass_over(parts, config_total(config));
+    CLEANUP(pass_free) LifecyclePass pass = pass_over(parts, config_total(config));
     const CatalogObserver observer = {follow_change, &pass};
     CLEANUP(renames_free) Renames renames = {0};
     renames_find_all(&renames, parts->store, config);
@@ -209,7 +225,7 @@ static bool stays_after_edit(const void *context, const char *name) {
 }
 
 void lifecycle_edit(const Parts *parts, const Config *config, const Value *removed) {
-    LifecyclePass pass = pass_over(parts, config ? config->workflow_count : 0);
+    CLEANUP(pass_free) LifecyclePass pass = pass_over(parts, config ? config->workflow_count : 0);
     const CatalogObserver observer = {follow_change, &pass};
     for (size_t i = 0; i < value_count(removed); i++)
         catalog_remove(parts->catalog, value_str(value_at(removed, i)).data, observer);

@@ -42,17 +42,18 @@ static int64_t wait_after_failure_ms(const Parts *parts, const Task *task, const
         end->retry_after_ms < MAX_RETRY_AFTER_MS ? end->retry_after_ms : MAX_RETRY_AFTER_MS;
     if (!trigger->backoff && !task_keeps_crashing(task))
         return asked_ms;
+    /* Those that share a fetch fail together, and so try again together. */
+    const uint32_t failures = task->workflow->health.failures;
     const int64_t backoff_ms =
-        timing_backoff(trigger->every_ms, HOUR_MS, task->workflow->health.failures,
-                       hash_next_random(parts->random));
+        timing_backoff(trigger->every_ms, HOUR_MS, failures,
+                       hash_mix(tasks_source_hash(parts->tasks, task->workflow), failures));
     return backoff_ms > asked_ms ? backoff_ms : asked_ms;
 }
 
 static void schedule_next(const Parts *parts, const Task *task, const End *end) {
     Workflow *workflow = task->workflow;
     const int64_t now_ms = event_now(parts->events).mono_ms;
-    int64_t due_ms = timing_next_tick(task->urgent ? task->start_ms : task->due_ms, task->start_ms,
-                                      now_ms, workflow->spec->trigger->every_ms);
+    int64_t due_ms = tasks_next_tick(parts->tasks, workflow, task->start_ms);
     if (workflow->spec->trigger->cron) {
         /* A restart goes by the time of the last poll. */
         event_save(parts->events, workflow);

@@ -224,6 +224,8 @@ void read_task_message(FleetJob *job, const Message *message, Now now) {
     if (message->kind == MESSAGE_END && message->end.gave_way) {
         task_give_way(task);
         restart(read);
+    } else if (message->kind == MESSAGE_END && message->end.unfetched) {
+        restart(read);
     } else if (message->kind == MESSAGE_END) {
         task_clear_suspicion(task);
         end_read(read, &message->end);

@@ -1,7 +1,10 @@
 #include "coordinator/engine/tasks.h"
 
+#include "common/base/revision.h"
+#include "coordinator/config/fetch_key.h"
 #include "coordinator/engine/cron_due.h"
 #include "coordinator/schedule/timing.h"
+#include "coordinator/store/lineage.h"
 
 #include <stdlib.h>
 #include <utlist.h>
@@ -38,12 +41,14 @@ struct Tasks {
     TaskDueFn *on_due;
     void *context;
     Hosts hosts;
-    PoolLine lines; /* the first is for the workers in no pool */
-    Heap wakes;     /* of tasks */
-    Heap watches;   /* of tasks whose type has a watch */
+    Fetches fetches;
+    uint64_t identity; /* the store's */
+    PoolLine lines;    /* the first is for the workers in no pool */
+    Heap wakes;        /* of tasks */
+    Heap watches;      /* of tasks whose type has a watch */
     Task *all;
     bool stopping;
-    int64_t clock_offset_ms;           /* of the wall clock, when the timers of `cron` were set */
+    int64_t clock_offset_ms;           /* of the wall clock, as ticks and `cron` go by it */
     int64_t tick_due_ms, caught_up_ms; /* no poll gives way before the second */
 };
 
@@ -56,6 +61,8 @@ Tasks *tasks_new(Events *events, Meters *meters, Fleet *fleet, const Registry *r
     Tasks *tasks = mem_alloc(sizeof *tasks);
     *tasks = (Tasks){events, meters, fleet, registry, on_due, context, .hosts.config = config};
     tasks->lines.tasks = tasks;
+    tasks->identity = lineage_load(event_store(events)).identity;
+    tasks->clock_offset_ms = event_now(events).wall_ms - now_ms(tasks);
     return tasks;
 }
 
@@ -121,6 +128,19 @@ void tasks_schedule_soon(Tasks *tasks, Workflow *workflow, int64_t due_ms) {
     const Trigger *trigger = workflow->spec->trigger;
     const int64_t moment_ms = trigger->every_ms < SECOND_MS ? trigger->every_ms : SECOND_MS;
     tasks_schedule(tasks, workflow, trigger->kind == TRIGGER_STREAM ? due_ms : due_ms + moment_ms);
+}
+
+uint64_t tasks_source_hash(const Tasks *tasks, const Workflow *workflow) {
+    const uint64_t key = fetch_key(workflow->spec);
+    return hash_mix(tasks->identity, key ? key : hash_fast(str_of(workflow->spec->name), 0));
+}
+
+/* Ticks lie on the wall clock, so a restart keeps them. Those of an interval are also ticks of any
+ * that divides it. */
+int64_t tasks_next_tick(const Tasks *tasks, const Workflow *workflow, int64_t start_ms) {
+    const int64_t every_ms = workflow->spec->trigger->every_ms;
+    const int64_t phase_ms = (int64_t)(tasks_source_hash(tasks, workflow) % (uint64_t)every_ms);
+    return timing_next_tick(phase_ms - tasks->clock_offset_ms, start_ms, now_ms(tasks), every_ms);
 }
 
 void tasks_follow_clock(Tasks *tasks) {
@@ -310,12 +330,63 @@ static void join_host(Task *task, Str host, bool urgent) {
                now_ms(task->tasks));
 }
 
-static void recall(Task *task) {
-    Tasks *tasks = task->tasks;
-    fleet_cancel(tasks->fleet, &task->job);
+static void leave_queues(Task *task) {
     leave_slots(task);
-    heap_remove(&tasks->wakes, &task->wake);
+    heap_remove(&task->tasks->wakes, &task->wake);
     heap_remove(room_queue_of(task), &task->room_turn);
+}
+
+static Task *task_in(FetchSeat *seat) {
+    return CONTAINER_OF(seat, Task, seat);
+}
+
+/* A poll that was asked for fetches afresh, and one that may crash its worker goes alone. */
+static bool may_share(const Task *task) {
+    return !task->urgent && !task->type->extra &&
+           task->workflow->tasks.crashes < SUSPECT_AFTER_CRASHES;
+}
+
+static void queue_up(Task *task) {
+    Tasks *tasks = task->tasks;
+    const WorkflowSpec *spec = task->workflow->spec;
+    const uint64_t key = may_share(task) ? fetch_key(spec) : 0;
+    FetchSeat *rider =
+        key ? fetches_join(&tasks->fetches, &task->seat, key, task->job.standing) : NULL;
+    if (rider) {
+        leave_queues(task_in(rider));
+        task_in(rider)->state = TASK_QUEUED;
+    }
+    if (rider == &task->seat)
+        return;
+    const HostName connection = tasks_connection_of(spec);
+    if (connection.name.len)
+        hosts_join(&tasks->hosts, &task->connection_turn, connection, task->job.standing,
+                   task->urgent, now_ms(tasks));
+    else
+        join_host(task, str_of(spec->host), task->urgent);
+}
+
+/* A rider that waits finds another lead. One that is out has the response, or will say that it has
+ * none. */
+static void let_go(Task *rider) {
+    fetches_part(&rider->seat);
+    if (rider->state == TASK_OUT)
+        task_renew_deadline(rider);
+    else
+        queue_up(rider);
+}
+
+static void leave_fetch(Task *task) {
+    fetches_close(&task->tasks->fetches, &task->seat);
+    while (task->seat.riders)
+        let_go(task_in(task->seat.riders));
+    fetches_leave(&task->tasks->fetches, &task->seat);
+}
+
+static void recall(Task *task) {
+    fleet_cancel(task->tasks->fleet, &task->job);
+    leave_queues(task);
+    leave_fetch(task);
 }
 
 void task_requeue(Task *task, bool urgent) {
@@ -329,12 +400,7 @@ void task_requeue(Task *task, bool urgent) {
     task->job.standing = task->workflow->tasks.standing;
     task->job.budget = budget_of(task->workflow->spec->trigger);
     task->line = line_for(tasks, task->workflow);
-    const HostName connection = tasks_connection_of(task->workflow->spec);
-    if (connection.name.len)
-        hosts_join(&tasks->hosts, &task->connection_turn, connection, task->job.standing,
-                   task->urgent, now_ms(tasks));
-    else
-        join_host(task, str_of(task->workflow->spec->host), task->urgent);
+    queue_up(task);
 }
 
 void task_open(Tasks *tasks, Task *task, const TaskType *type, Workflow *workflow, bool urgent) {
@@ -368,6 +434,7 @@ void task_send(Task *task, Worker *worker, Message *request) {
     CHECK(task->state == TASK_QUEUED);
     task->state = TASK_OUT;
     request->poll.standing = task->job.standing;
+    fetches_send(&task->tasks->fetches, &task->seat, &request->poll);
     fleet_start(task->tasks->fleet, &task->job, worker, request);
     task_renew_deadline(task);
     task_renew_patience(task);
@@ -377,12 +444,13 @@ void task_tell(Task *task, MessageKind kind) {
     fleet_tell(task->tasks->fleet, &task->job, kind);
 }
 
-/* No time runs while the job waits for a permit. */
+/* No time runs while the job waits for a permit, or may be waiting for its lead. */
 void task_renew_deadline(Task *task) {
     CHECK(task->state == TASK_OUT);
     const int64_t span_ms = 2 * task->workflow->spec->trigger->timeout_ms + DEADLINE_MARGIN_MS;
+    const bool runs = task->turn.holding || (task->seat.rides_out && !task->seat.lead);
     fleet_set_deadline(task->tasks->fleet, &task->job,
-                       task->turn.holding ? now_ms(task->tasks) + span_ms : NEVER_MS);
+                       runs ? now_ms(task->tasks) + span_ms : NEVER_MS);
 }
 
 /* Those that are stalled have a share of the workers' slots that no other needs. */
@@ -415,7 +483,7 @@ static void set_standing(Tasks *tasks, Workflow *workflow, Standing standing) {
 }
 
 static void tell_hosts(Task *task, HostAnswer answer) {
-    answer.source = task->workflow->slot;
+    answer.source = (uint32_t)tasks_source_hash(task->tasks, task->workflow);
     answer.every_ms = task->workflow->spec->trigger->every_ms;
     hosts_note_answer(&task->turn, &answer, now_ms(task->tasks));
     answer.rest_ms = 0;
@@ -424,6 +492,8 @@ static void tell_hosts(Task *task, HostAnswer answer) {
 
 void task_give_way(Task *task) {
     set_standing(task->tasks, task->workflow, STANDING_STALLED);
+    for (FetchSeat *rider = task->seat.riders; rider; rider = rider->next)
+        set_standing(task->tasks, task_in(rider)->workflow, STANDING_STALLED);
     tell_hosts(task, (HostAnswer){.standing = STANDING_STALLED});
     task->tasks->meters->polls_put_back++;
 }
@@ -465,6 +535,7 @@ void task_end(Task *task, const End *end) {
     if (end)
         judge_source(task, end);
     leave_slots(task);
+    leave_fetch(task);
 }
 
 void task_wake_at(Task *task, int64_t at_ms) {
@@ -494,6 +565,33 @@ static void wait_for_room(Tasks *tasks, Task *task) {
     heap_set(room_queue_of(task), &task->room_turn, task->urgent ? INT64_MIN : task->due_ms);
 }
 
+/* A worker that can take the lead with its riders, or NULL. */
+static Worker *pick_to_share(const Tasks *tasks, const Task *lead, JobNeeds needs) {
+    if (!lead->seat.riders || !fetches_have_room(&tasks->fetches, &lead->seat))
+        return NULL;
+    needs.revision = needs.revision > REVISION_0_2 ? needs.revision : REVISION_0_2;
+    return fleet_pick(tasks->fleet, needs);
+}
+
+/* Those that cannot go queue again: all, if worker is NULL. A reload may have changed a secret
+ * since they joined. */
+static void send_riders(Tasks *tasks, Task *lead, Worker *worker) {
+    fetches_close(&tasks->fetches, &lead->seat);
+    FetchSeat *seat, *next;
+    DL_FOREACH_SAFE(lead->seat.riders, seat, next) {
+        Task *rider = task_in(seat);
+        if (!worker || needs_of(rider->workflow, BUDGET_NONE).revision > worker->revision ||
+            !fetch_is_same(lead->workflow->spec, rider->workflow->spec)) {
+            let_go(rider);
+            continue;
+        }
+        rider->job.budget = BUDGET_NONE;
+        rider->job.suspect = false;
+        rider->start_ms = now_ms(tasks);
+        rider->type->start(rider, worker);
+    }
+}
+
 /* The task has been given a slot at a host: for its first request, or for a later one. */
 static void use_slot(Tasks *tasks, Task *task) {
     if (task->state == TASK_OUT) {
@@ -512,7 +610,8 @@ static void use_slot(Tasks *tasks, Task *task) {
                                                  : registry_owner(tasks->registry, task->workflow);
     needs.suspect = task->workflow->tasks.crashes >= SUSPECT_AFTER_CRASHES && !task->type->endless;
     needs.standing = task->job.standing;
-    Worker *worker = fleet_pick(tasks->fleet, needs);
+    Worker *sharing = pick_to_share(tasks, task, needs);
+    Worker *worker = sharing ? sharing : fleet_pick(tasks->fleet, needs);
     if (!worker || task->type->endless)
         hosts_withdraw(&tasks->hosts, &task->turn, now_ms(tasks));
     if (!worker) {
@@ -523,6 +622,7 @@ static void use_slot(Tasks *tasks, Task *task) {
                                                                           : NO_WORKER_RETRY_MS));
         return;
     }
+    send_riders(tasks, task, sharing);
     task->job.suspect = needs.suspect;
     task->start_ms = now_ms(tasks);
     task->type->start(task, worker);
@@ -607,13 +707,26 @@ static void admit(Tasks *tasks, size_t queue) {
     use_slot(tasks, task);
 }
 
-static void open_due(Tasks *tasks, Heap *timers) {
+static void open_first(Tasks *tasks, Heap *timers) {
     HeapNode *node = heap_first(timers);
     Workflow *workflow = CONTAINER_OF(node, Workflow, tasks.timer);
     if (workflow->tasks.own)
         heap_set(timers, node, now_ms(tasks) + NO_WORKER_RETRY_MS);
     else
         tasks->on_due(tasks->context, workflow);
+}
+
+/* Opens all that share a wake-up before any is sent, so that they can share a fetch too. Gives how
+ * many. */
+static int open_due(Tasks *tasks, PoolLine *line, Standing first) {
+    const int64_t at_ms = first_ms(&line->timers[first]);
+    int count = 0;
+    for (size_t i = 0; i < STANDING_COUNT; i++) {
+        Heap *timers = &line->timers[(first + i) % STANDING_COUNT];
+        for (; count < START_SLICE && first_ms(timers) == at_ms; count++)
+            open_first(tasks, timers);
+    }
+    return count;
 }
 
 typedef struct {
@@ -651,7 +764,7 @@ static int64_t start_due(Tasks *tasks) {
                 CONTAINER_OF(heap_first(&aside.line->polls[aside.standing]), Task, room_turn),
                 false);
         else if (timer.line && timer.at_ms <= now_ms(tasks))
-            open_due(tasks, &timer.line->timers[timer.standing]);
+            i += open_due(tasks, timer.line, timer.standing);
         else
             return sooner(turn.at_ms, sooner(aside.at_ms, timer.at_ms));
     }

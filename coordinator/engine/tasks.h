@@ -4,6 +4,7 @@
 
 #include "coordinator/engine/registry.h"
 #include "coordinator/metrics/meters.h"
+#include "coordinator/schedule/fetches.h"
 #include "coordinator/schedule/hosts.h"
 
 typedef struct Tasks Tasks;
@@ -13,7 +14,7 @@ typedef struct Task Task;
 #define NO_SLOT UINT32_MAX
 
 typedef enum {
-    TASK_QUEUED,    /* for a slot at its connection, and then at its host */
+    TASK_QUEUED,    /* for a slot at its connection, and then at its host; or with its lead */
     TASK_NO_WORKER, /* none could take it, so it will queue again */
     TASK_OUT,       /* a worker has its job */
     TASK_ENDED,     /* the job is over, and the task has work of its own to finish */
@@ -47,6 +48,7 @@ struct Task {
 
     Tasks *tasks;
     HostTurn connection_turn, turn;
+    FetchSeat seat;
     struct PoolLine *line;
     HeapNode wake, overdue, room_turn, watch;
     Task *prev, *next;
@@ -70,6 +72,12 @@ void tasks_schedule(Tasks *tasks, Workflow *workflow, int64_t due_ms);
 /* The same after an operator's command or edit. A `poll` that follows it at once is the one that
  * reports its effect, as this one is due a moment later than asked. */
 void tasks_schedule_soon(Tasks *tasks, Workflow *workflow, int64_t due_ms);
+/* Stands for the workflow's source: the same for those that can share a fetch, and after a restart,
+ * but not for another store. */
+uint64_t tasks_source_hash(const Tasks *tasks, const Workflow *workflow);
+/* When the poll after one that started at start_ms is due. The source's hash places its ticks in
+ * the interval, so sources spread over it, and workflows that can share a fetch meet. */
+int64_t tasks_next_tick(const Tasks *tasks, const Workflow *workflow, int64_t start_ms);
 /* Once a second: sets the timers of `cron` anew if the wall clock has jumped or drifted. */
 void tasks_follow_clock(Tasks *tasks);
 void tasks_unschedule(Tasks *tasks, Workflow *workflow);

@@ -4,8 +4,10 @@ A third of the hosts hang, drip, flap, answer 429 or send oversized bodies. A da
 receiver is down, and a regex is costly, in a `where` and in a step's `if`. The defaults are 20,000
 feeds on 2,000 loopback hosts, polled every 30 seconds for 300.
 
-Lag is measured at the origin. A feed's requests are due EVERY apart, and the one that came earliest
-for its turn counts as on time. So a poll that is left out makes the next a whole interval late."""
+Lag is measured at the origin. From its third on, a feed's requests are due EVERY apart, and the one
+that came earliest for its turn counts as on time. So a poll that is left out makes the next a whole
+interval late. The second and third come early, to spread the feeds, at times that the origin cannot
+know: they are held to EVERY after the one before, and count toward the worst lag alone."""
 
 import asyncio
 import collections
@@ -28,6 +30,7 @@ FEEDS, HOSTS, SECONDS, EVERY = [*map(int, sys.argv[1:]), *DEFAULTS[len(sys.argv)
 TROUBLES = ("hang", "drip", "flap", "refuse", "oversize")
 EXPECTED_ATTENTION = {"failing", "late", "channel_down"}
 COSTLY = "${{ item.summary | matches('.+(urgent|critical).+') }}"
+SPREADING_POLLS = 2
 PADDING = b" " * 65536
 BOMB = gzip.compress(PADDING * 200)
 
@@ -201,10 +204,18 @@ def watch(running):
 
 
 def lags_s(times, end):
+    times = times[SPREADING_POLLS:]
+    if not times:
+        return []
     offsets = [at - turn * EVERY for turn, at in enumerate(times)]
     due = min(offsets)
     still_waiting = end - len(times) * EVERY - due
     return [offset - due for offset in offsets] + [still_waiting] * (still_waiting > 0)
+
+
+def spreading_lag_s(times, end):
+    early = [*times, end][:SPREADING_POLLS + 1]
+    return max(after - before - EVERY for before, after in zip(early, early[1:]))
 
 
 def main():
@@ -224,7 +235,8 @@ def main():
 
     healthy = sum(trouble_of(feed % HOSTS) is None for feed in range(FEEDS))
     lags = sorted(lag for times in arrivals.values() for lag in lags_s(times, end))
-    p99, worst = lags[int(0.99 * len(lags))], lags[-1]
+    p99 = lags[int(0.99 * len(lags))]
+    worst = max(lags[-1], *(spreading_lag_s(times, end) for times in arrivals.values()))
     once = sum(delivered[title] == 1 for title in published)
     print(f"{FEEDS:,} feeds on {HOSTS:,} hosts, every {EVERY} s for {SECONDS} s: {stats['polls']}")
     results = {

@@ -55,7 +55,7 @@ picket_fault(deferred_stay_stored coordinator/gate/read.c
 picket_fault(delete_after_cut_read coordinator/gate/read.c
   "read->feed = end->feed;"
   "read->feed = end->feed; if (end->status == END_FAILED) departures_judge(gate, read);"
-  "never left")
+  "(never left|rows: item)")
 
 picket_fault(upgrade_forgets coordinator/gate/upgrade.c
   "inherit(read, entry);"
@@ -76,6 +76,16 @@ picket_fault(rename_forgets coordinator/engine/renames.c
   "registry_rename(parts->registry, carry->from, carry->to);"
   ""
   "two runs")
+
+picket_fault(validators_of_another coordinator/schedule/fetches.c
+  "lead->mixed |= validators != lead->validators;"
+  ""
+  "never fired")
+
+picket_fault(never_in_step coordinator/schedule/timing.c
+  "return tick_ms;"
+  "return latest_ms;"
+  "one request an interval")
 
 add_subdirectory(gate)
 add_subdirectory(lanes)

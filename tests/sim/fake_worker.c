@@ -56,6 +56,31 @@ static void deliver(Sim *sim, size_t worker, const Message *job) {
                     (Message){.kind = MESSAGE_OUTCOME, .job = job->job, .outcome = outcome});
 }
 
+/* A rider's answer is the one to its lead's request. No check of the worker's own stands between,
+ * so the coordinator has to get the validators right. */
+static void ride(Sim *sim, size_t worker, const Batch *batch, size_t place) {
+    Message rider = batch->messages[place];
+    if (sim->workers[worker].revision < REVISION_0_2)
+        sim_fail(sim, "a worker that cannot share a fetch was given a rider");
+    for (const Message *lead = batch->messages + place; lead < batch->messages + batch->count;
+         lead++) {
+        if (lead->kind != MESSAGE_POLL || lead->poll.fetch != rider.poll.fetch ||
+            (lead->poll.flags & POLL_RIDES))
+            continue;
+        if (!str_equal(lead->poll.url, rider.poll.url))
+            sim_fail(sim, "polls of two URLs share a fetch");
+        rider.poll.etag = lead->poll.etag;
+        const End unfetched = {.status = END_FAILED, .unfetched = true};
+        if (sim->stormy && sim_chance(sim, 5))
+            fake_worker_say(sim, worker,
+                            (Message){.kind = MESSAGE_END, .job = rider.job, .end = unfetched});
+        else
+            model_serve(sim, worker, &rider);
+        return;
+    }
+    sim_fail(sim, "a rider came with no lead");
+}
+
 void fake_worker_receive(Sim *sim, const Event *event) {
     const size_t worker = event->worker;
     const Str frame = {event->bytes, event->len};
@@ -81,7 +106,11 @@ void fake_worker_receive(Sim *sim, const Event *event) {
             fake_worker_restart(sim, worker);
         else if (message->kind == MESSAGE_ACTION)
             deliver(sim, worker, message);
-        else if (!event->repeat) /* one job is one read */
+        else if (event->repeat) /* one job is one read */
+            continue;
+        else if (message->kind == MESSAGE_POLL && (message->poll.flags & POLL_RIDES))
+            ride(sim, worker, &batch, i);
+        else
             model_serve(sim, worker, message);
     }
 }

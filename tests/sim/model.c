@@ -16,6 +16,13 @@ enum { REMEMBER = 3, ROWS = 6, BASELINE_ITEMS = 4 };
     "      - {id: b, notify: {channel: log, message: '1 " label                                    \
     " ${{ trigger.op }}'}, retry: *retry}\n"
 
+/* It has so little room that its validators often lag behind the feed's. */
+#define ECHO(every, label)                                                                         \
+    "  echo:\n"                                                                                    \
+    "    max_pending: 2\n"                                                                         \
+    "    trigger: {rss: {url: 'http://sim.test/feed', every: " every ", timeout: 1s,\n"            \
+    "      on_failure: next_tick, remember: 3, forget_after: 10s}}\n" STEPS_OF(label)
+
 #define CONFIG(every, label, more)                                                                 \
     "settings: {keep_runs: 3h, hosts: {sim.test: {min_every: 1s, concurrency: 2}}}\n"              \
     "channels: {hook: {type: webhook, url: 'http://in.test/'}, log: {type: file, path: log}}\n"    \
@@ -43,7 +50,7 @@ enum { REMEMBER = 3, ROWS = 6, BASELINE_ITEMS = 4 };
                               label) "  hook:\n"                                                   \
                                      "    max_pending: 3\n"                                        \
                                      "    trigger: {webhook: {token: not-a-secret}}\n" STEPS_OF(   \
-                                         label) more
+                                         label) ECHO(every, label) more
 
 const char *model_config(size_t variant, Arena *arena) {
     (void)arena;
@@ -96,9 +103,20 @@ static void stir(Sim *sim, SourceKind kind) {
         if (!thing->present || is_history(kind, i))
             continue;
         thing->hidden = sim->stormy && sim_chance(sim, thing->hidden ? 70 : 3);
-        if (sim->stormy && (thing->run || !thing->may_fire) && sim_chance(sim, 10))
+        const bool has_run =
+            thing->run && (kind != SOURCE_FEED || sim->sources[SOURCE_ECHO].things[i].run);
+        if (sim->stormy && (has_run || !thing->may_fire) && sim_chance(sim, 10))
             thing->present = false;
     }
+}
+
+static void echo_feed(Sim *sim) {
+    const Source *feed = &sim->sources[SOURCE_FEED];
+    Source *echo = &sim->sources[SOURCE_ECHO];
+    while (echo->count < feed->count)
+        add(echo, echo->count, true);
+    for (uint32_t i = 0; i < feed->count; i++)
+        echo->things[i].present = feed->things[i].present;
 }
 
 /* A row is deleted once it has fired, comes back once that has, and is left alone until its return
@@ -157,6 +175,7 @@ void model_change(Sim *sim) {
         return;
     for (uint32_t n = sim_chance(sim, 10) ? 1 + sim_pick(sim, 7) : 0; n > 0; n--)
         add(feed, feed->count, true);
+    echo_feed(sim);
     for (uint32_t n = page->has_baseline && sim_chance(sim, 8) ? 1 + sim_pick(sim, 6) : 0; n > 0;
          n--)
         add(page, page->count, sim_chance(sim, 70));
@@ -267,6 +286,10 @@ bool model_is_complete(const Sim *sim, Buf *why) {
             }
         }
     }
+    if (sim->rhythm.shared < 2 || sim->rhythm.in_step < 2) {
+        buf_add_text(why, "the feed's two workflows never came to one request an interval");
+        return false;
+    }
     return true;
 }
 
@@ -276,7 +299,7 @@ RunCounts model_run_counts(const Sim *sim) {
 
 size_t model_key_bound(const Sim *sim) {
     /* Workflows and their lists, the two config texts, and a few counters. */
-    enum { FIXED_KEYS = 16, STORED_KEYS = 5 };
+    enum { FIXED_KEYS = 18, STORED_KEYS = 5 };
     /* Each name that the stored source has had leaves a mark for its delivery ids. */
     size_t bound = FIXED_KEYS + STORED_KEYS + sim->loads + sim->renames;
     for (SourceKind kind = 0; kind < SOURCE_HOOK; kind++) {

@@ -81,6 +81,26 @@ static bool send_items(Sim *sim, size_t worker, const Message *job, SourceKind k
     return true;
 }
 
+/* What was sent in the storm has come or been given up by then. */
+enum { AFTERMATH_MS = 35000, SLACK_MS = 100 };
+
+/* Once a request for the feed has been answered in a calm, the next is never over an interval away.
+ */
+static void note_request(Sim *sim, const Poll *poll) {
+    FeedRhythm *rhythm = &sim->rhythm;
+    const int64_t now_ms = sim->now.mono_ms, gap_ms = now_ms - rhythm->last_ms;
+    const int64_t every_ms = config_find(sim->configs[sim->config], "feed")->trigger->every_ms;
+    if (sim->stormy || rhythm->loads != sim->loads)
+        *rhythm = (FeedRhythm){.from_ms = now_ms + AFTERMATH_MS, .loads = sim->loads};
+    if (now_ms < rhythm->from_ms)
+        return;
+    if (rhythm->last_ms && gap_ms > every_ms + SLACK_MS)
+        sim_fail(sim, "the feed was not asked for in %" PRId64 " ms", gap_ms);
+    rhythm->shared = poll->fetch ? rhythm->shared + 1 : 0;
+    rhythm->in_step = gap_ms > every_ms - SLACK_MS ? rhythm->in_step + 1 : 0;
+    rhythm->last_ms = now_ms;
+}
+
 static void read_source(Sim *sim, size_t worker, const Message *job) {
     const Poll *poll = &job->poll;
     const SourceKind kind = poll->url.len == 0                       ? SOURCE_ROWS
@@ -89,6 +109,8 @@ static void read_source(Sim *sim, size_t worker, const Message *job) {
                                                                      : SOURCE_PAGE;
     if (poll->revision > sim->workers[worker].revision)
         sim_fail(sim, "a worker was asked for a revision that it does not know");
+    if (kind == SOURCE_FEED && !(poll->flags & POLL_RIDES))
+        note_request(sim, poll);
     const Source *source = &sim->sources[kind];
     uint64_t hash = 1;
     for (uint32_t i = 0; i < source->count; i++)

@@ -13,7 +13,7 @@ enum { STORM_MS = 90000, STEP_MS = 500, SETTLE_MS = 8000, MAX_TURNS_AN_INSTANT =
 #define CALM_LIMIT_MS (3 * HOUR_MS)
 
 const char *model_name(SourceKind kind) {
-    static const char *const names[] = {"feed", "page", "rows", "stored", "hook"};
+    static const char *const names[] = {"feed", "echo", "page", "rows", "stored", "hook"};
     return names[kind];
 }
 

@@ -14,6 +14,7 @@ enum { WORKERS = 3, MAX_ITEMS = 400, STEPS = 2, MAX_CONFIGS = 12 };
 
 typedef enum {
     SOURCE_FEED,
+    SOURCE_ECHO, /* a second workflow on the feed's URL: the same things, with runs of its own */
     SOURCE_PAGE,
     SOURCE_ROWS,
     SOURCE_STORED,
@@ -40,6 +41,13 @@ typedef struct {
     uint32_t count;
     bool has_baseline, asking;
 } Source;
+
+/* How the feed is asked for, once the storm has long been over. */
+typedef struct {
+    int64_t from_ms, last_ms;
+    size_t loads;
+    unsigned shared, in_step; /* of the latest requests, in a row */
+} FeedRhythm;
 
 typedef struct {
     bool joined;
@@ -95,6 +103,7 @@ typedef struct {
 
     FakeWorker workers[WORKERS];
     Source sources[SOURCE_COUNT];
+    FeedRhythm rhythm;
     GateModel *gate; /* in place of sources, in simulate_gate */
     uint64_t runs_seen;
     char failure[256];

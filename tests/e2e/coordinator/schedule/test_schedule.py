@@ -1,5 +1,6 @@
 """When polls happen: intervals, failures, pauses and edits."""
 
+import collections
 import datetime
 import threading
 import time
@@ -12,11 +13,14 @@ from support.sources import config_for, fired, wait_first_polls
 QUICK = {"hosts": {"127.0.0.1": {"min_every": "50ms"}}}
 
 
-def wait_s(running, name="w"):
+def wait_of(workflow):
     """The time from the last poll to the next."""
-    workflow = running.workflow(name)
     last, due = (datetime.datetime.fromisoformat(workflow[k]) for k in ("last_poll", "next_poll"))
     return (due - last).total_seconds()
+
+
+def wait_s(running, name="w"):
+    return wait_of(running.workflow(name))
 
 
 def test_polls_come_by_themselves(origin, watching):
@@ -26,6 +30,40 @@ def test_polls_come_by_themselves(origin, watching):
     assert running.wait_runs(1)[0]["item"]["title"] == "new"
 
 
+def test_polls_spread_over_their_interval_whatever_bunched_them(origin, coordinator):
+    count, every_s = 400, 3600
+    origin.fallback = Feed()
+    running = coordinator({"workflows": {"w": {
+        "trigger": {"rss": {"every": "1h"}},
+        "sources": [origin.url(f"/{n}") for n in range(count)]}}})
+
+    def check():
+        """The next polls lie in the interval's last three fifths, with none of those empty."""
+        rows = running.get("/v1/workflows", limit=count)["workflows"]
+        waits = [wait_of(row) for row in rows]
+        assert len(waits) == count and 0.39 * every_s < min(waits) and max(waits) <= every_s + 1
+        fifths = collections.Counter(int(min(wait / every_s, 0.99) * 5) for wait in waits)
+        assert all(count / 5 < fifths[fifth] < count / 2 for fifth in (2, 3, 4)), fifths
+
+    running.wait_until(lambda: running.stats()["polls"]["total"] >= count)
+    check()
+    running.poll("w")
+    check()
+    running.restart()
+    check()
+
+
+def test_polls_settle_evenly_over_the_whole_interval(origin, coordinator):
+    count, every_s = 100, 2
+    origin.fallback = Feed()
+    coordinator({"settings": QUICK, "workflows": {"w": {
+        "trigger": {"rss": {"every": f"{every_s}s"}},
+        "sources": [origin.url(f"/{n}") for n in range(count)]}}})
+    thirds = [origin.wait_requests(3, f"/{n}")[2].at for n in range(count)]
+    quarters = collections.Counter(int(at % every_s / every_s * 4) for at in thirds)
+    assert len(quarters) == 4 and max(quarters.values()) < count / 2
+
+
 def test_backoff_doubles_up_to_an_hour_and_a_success_resets_it(origin, watching):
     running = watching({"url": origin.serve("/feed", status=500), "every": "5m"}, kind="rss")
     for expected in (600, 1200, 2400, 3600, 3600):
@@ -33,7 +71,7 @@ def test_backoff_doubles_up_to_an_hour_and_a_success_resets_it(origin, watching)
         running.poll("w")
     origin.serve("/feed", Feed())
     assert running.poll("w")["ok"]
-    assert wait_s(running) == pytest.approx(300, abs=30)
+    assert 100 < wait_s(running) <= 301
     assert running.workflow("w")["failures"] == 0
 
 
@@ -41,7 +79,7 @@ def test_next_tick_keeps_the_interval_after_failures(origin, watching):
     running = watching({"url": origin.serve("/feed", status=500), "every": "5m"})
     for _ in range(3):
         assert not running.poll("w")["ok"]
-    assert wait_s(running) == pytest.approx(300, abs=30)
+    assert 100 < wait_s(running) <= 301
     assert running.workflow("w")["state"] == "failing"
 
 
@@ -95,9 +133,9 @@ def test_a_paused_workflow_is_not_polled_and_misses_nothing(origin, coordinator)
 
 def test_a_restart_does_not_poll_what_is_not_due(origin, watching):
     running = watching({"url": origin.serve("/feed", Feed()), "every": "1h"})
+    before = wait_s(running)
     running.restart()
-    due = datetime.datetime.fromisoformat(running.workflow("w")["next_poll"]).timestamp()
-    assert due - time.time() > 3000
+    assert 1400 < wait_s(running) == pytest.approx(before, abs=2)
     assert len(origin.requests) == 1
 
 

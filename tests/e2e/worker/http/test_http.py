@@ -232,11 +232,12 @@ def test_tls_sessions_are_resumed_for_many_hosts(coordinator, make_origin, autho
     (429, lambda now: {"Retry-After": "9" * 30}, 7 * 86400),
     (403, lambda now: {"Retry-After": "7200"}, 7200),
     (403, lambda now: {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": int(now + 7200)}, 7200),
-    (403, lambda now: {"X-RateLimit-Remaining": "9", "X-RateLimit-Reset": int(now + 7200)}, 300),
-    (503, lambda now: {"Retry-After": "soon"}, 300),
+    (403, lambda now: {"X-RateLimit-Remaining": "9", "X-RateLimit-Reset": int(now + 7200)}, None),
+    (503, lambda now: {"Retry-After": "soon"}, None),
 ], ids=["seconds", "date", "capped", "403", "reset", "plain-403", "unreadable"])
 def test_the_next_poll_waits_as_the_server_asks(watching, origin, status, headers, wait_s):
     url = origin.serve("/feed", lambda request: Response("", status, headers(time.time())))
     running = watching({"url": url})
     assert f"HTTP {status}" in running.workflow("w")["last_error"]
-    assert seconds_to_next_poll(running) == pytest.approx(wait_s, abs=90)
+    least_s, most_s = (wait_s - 90, wait_s + 90) if wait_s else (100, 301)
+    assert least_s < seconds_to_next_poll(running) < most_s

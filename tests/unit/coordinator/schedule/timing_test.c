@@ -12,8 +12,40 @@ static void missed_ticks_become_one_poll(void **state) {
     assert_int_equal(timing_next_tick(1000, 1010, 1020, 100), 1100);
     assert_int_equal(timing_next_tick(1000, 5010, 5020, 100), 5100);
     /* A poll that was late is not followed at once, and one that was slow is not owed any. */
-    assert_int_equal(timing_next_tick(1000, 1090, 1095, 100), 1200);
+    assert_int_equal(timing_next_tick(1000, 1090, 1095, 100), 1150);
     assert_int_equal(timing_next_tick(1000, 1000, 1950, 100), 2000);
+}
+
+static void a_poll_at_any_time_is_back_on_its_ticks_after_two_shorter_waits(void **state) {
+    (void)state;
+    uint64_t random = 3;
+    for (int i = 0; i < 100000; i++) {
+        const int64_t every_ms = 100 + (int64_t)(hash_next_random(&random) % DAY_MS);
+        const int64_t phase_ms = (int64_t)(hash_next_random(&random) % DAY_MS) - DAY_MS / 2;
+        int64_t due_ms = (int64_t)(hash_next_random(&random) % DAY_MS);
+        for (int poll = 1; poll <= 4; poll++) {
+            const int64_t start_ms = due_ms + (int64_t)(hash_next_random(&random) % 8);
+            due_ms = timing_next_tick(phase_ms, start_ms, start_ms + 1, every_ms);
+            assert_in_range(due_ms - start_ms, every_ms * 2 / 5, every_ms);
+            assert_true(poll == 1 || (due_ms - phase_ms) % every_ms == 0);
+        }
+    }
+}
+
+static void a_slow_poll_is_followed_within_the_interval(void **state) {
+    (void)state;
+    for (int64_t start_ms = 0; start_ms < 100; start_ms++)
+        for (int64_t now_ms = start_ms; now_ms <= start_ms + 100; now_ms++)
+            assert_in_range(timing_next_tick(7, start_ms, now_ms, 100), now_ms, start_ms + 100);
+}
+
+static void workflows_with_one_request_start_together(void **state) {
+    (void)state;
+    CLEANUP(timing_pacer_free) Pacer pacer = {.from_ms = 500, .count = 6};
+    const uint64_t keys[] = {7, 0, 9, 7, 0, 9};
+    const int64_t due_ms[] = {500, 502, 504, 500, 506, 504};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        assert_int_equal(timing_pace(&pacer, keys[i], MINUTE_MS), due_ms[i]);
 }
 
 static void a_big_config_spreads_over_its_interval_and_a_small_one_starts_at_once(void **state) {
@@ -24,7 +56,7 @@ static void a_big_config_spreads_over_its_interval_and_a_small_one_starts_at_onc
         Pacer pacer = {.count = counts[i]};
         int64_t last_ms = 0;
         for (size_t n = 0; n < counts[i]; n++)
-            last_ms = timing_pace(&pacer, MINUTE_MS);
+            last_ms = timing_pace(&pacer, 0, MINUTE_MS);
         assert_in_range(last_ms, spans_ms[i] - 10, spans_ms[i]);
     }
 }
@@ -87,6 +119,9 @@ static void no_delay_makes_a_host_see_more_than_its_limits(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(missed_ticks_become_one_poll),
+        cmocka_unit_test(a_poll_at_any_time_is_back_on_its_ticks_after_two_shorter_waits),
+        cmocka_unit_test(a_slow_poll_is_followed_within_the_interval),
+        cmocka_unit_test(workflows_with_one_request_start_together),
         cmocka_unit_test(a_big_config_spreads_over_its_interval_and_a_small_one_starts_at_once),
         cmocka_unit_test(backoff_stays_between_the_interval_and_the_limit),
         cmocka_unit_test(no_delay_makes_a_host_see_more_than_its_limits),
