@@ -2,6 +2,8 @@
 
 #include "common/base/log.h"
 
+#include <stdlib.h>
+
 /* A poll that changes nothing is stored only this often, for the sake of its time. */
 #define SAVE_EVERY_MS (5 * MINUTE_MS)
 
@@ -19,7 +21,29 @@ static void log_counts(const Workflow *workflow, const ReadCounts *counts) {
                  counts->held, counts->hold_reason);
 }
 
+static size_t recent_place(const Workflow *workflow, size_t back) {
+    return ((size_t)workflow->polls.recent_next + RECENT_POLLS - back) % RECENT_POLLS;
+}
+
+/* Of failures in a row with one text, only the newest holds it. So a source that has been down for
+ * ten polls costs one text, and a failure without one reads as the next after it. */
+static void keep_error(Workflow *workflow, bool has_failed) {
+    if (has_failed && !workflow->polls.errors)
+        workflow->polls.errors = mem_alloc(RECENT_POLLS * sizeof(char *));
+    if (!workflow->polls.errors)
+        return;
+    char **own = &workflow->polls.errors[recent_place(workflow, 0)];
+    char **previous = &workflow->polls.errors[recent_place(workflow, 1)];
+    free(*own);
+    *own = has_failed ? str_dup(str_of(workflow->health.last_error)) : NULL;
+    if (*own && *previous && strcmp(*own, *previous) == 0) {
+        free(*previous);
+        *previous = NULL;
+    }
+}
+
 static void add_recent(Workflow *workflow, RecentPoll poll) {
+    keep_error(workflow, poll.outcome == POLL_OUTCOME_FAILED);
     workflow->polls.recent[workflow->polls.recent_next] = poll;
     workflow->polls.recent_next = (uint8_t)((workflow->polls.recent_next + 1) % RECENT_POLLS);
     if (workflow->polls.recent_count < RECENT_POLLS)
@@ -40,7 +64,6 @@ PollOutcome poll_log_add(Events *events, Workflow *workflow, const End *end,
                              .duration_ms = (uint32_t)took_ms,
                              .items = (uint32_t)counts->items,
                              .fired = (uint32_t)counts->fired,
-                             .http_status = (uint16_t)end->http_status,
                              .outcome = (uint8_t)outcomes[end->status],
                          });
     poll_log_set_time(workflow, wall_ms);
@@ -67,30 +90,23 @@ void poll_log_set_time(Workflow *workflow, int64_t wall_ms) {
     workflow->polls.last_ms = wall_ms;
 }
 
-/* Only the last error is kept in full. */
-static const char *recent_error(const Workflow *workflow, const RecentPoll *poll, bool newest,
-                                Arena *arena) {
-    if (poll->outcome != POLL_OUTCOME_FAILED)
-        return NULL;
-    if (newest && workflow->health.last_error)
-        return workflow->health.last_error;
-    return poll->http_status >= 300 ? arena_printf(arena, "HTTP %u", poll->http_status).data
-                                    : "failed";
-}
-
 const Value *poll_log_describe(const Workflow *workflow, Arena *arena) {
     Value *polls = value_list(arena);
+    const char *error = NULL;
     for (size_t back = 1; back <= workflow->polls.recent_count; back++) {
-        const RecentPoll *poll =
-            &workflow->polls.recent[((size_t)workflow->polls.recent_next + RECENT_POLLS - back) %
-                                    RECENT_POLLS];
+        const size_t place = recent_place(workflow, back);
+        const RecentPoll *poll = &workflow->polls.recent[place];
+        if (poll->outcome != POLL_OUTCOME_FAILED)
+            error = NULL;
+        else if (workflow->polls.errors[place])
+            error = workflow->polls.errors[place];
         Value *entry = value_map(arena);
         value_set_time(arena, entry, "at", poll->at_s * SECOND_MS);
         value_set_text(arena, entry, "outcome", poll_outcome_name(poll->outcome));
         value_set_int(arena, entry, "duration_ms", poll->duration_ms);
         value_set_int(arena, entry, "items", poll->items);
         value_set_int(arena, entry, "fired", poll->fired);
-        value_set_text(arena, entry, "error", recent_error(workflow, poll, back == 1, arena));
+        value_set_text(arena, entry, "error", error);
         value_push(arena, polls, entry);
     }
     return polls;

@@ -11,6 +11,9 @@ void workflow_destroy(Workflow **workflow) {
     subscription_free(&(*workflow)->subscription);
     free((*workflow)->health.last_error);
     free((*workflow)->health.hint);
+    for (size_t i = 0; (*workflow)->polls.errors && i < RECENT_POLLS; i++)
+        free((*workflow)->polls.errors[i]);
+    free((*workflow)->polls.errors);
     free((*workflow)->notices.warnings);
     free((*workflow)->notices.moved_to);
     free(*workflow);

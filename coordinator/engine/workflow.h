@@ -16,7 +16,6 @@ enum { RECENT_POLLS = 10 };
 
 typedef struct {
     uint32_t at_s, duration_ms, items, fired;
-    uint16_t http_status;
     uint8_t outcome; /* a PollOutcome */
 } RecentPoll;
 
@@ -53,6 +52,7 @@ struct Workflow {
         int64_t last_ms;     /* stored */
         int64_t complete_ms; /* stored: when the last complete read with poll.since began */
         RecentPoll recent[RECENT_POLLS];
+        char **errors; /* beside recent, once a poll has failed; see poll_log.c */
         uint8_t recent_count, recent_next;
     } polls;
 
