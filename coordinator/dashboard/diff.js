@@ -1,5 +1,7 @@
 // The `diff` of a `changed` run, in colour.
 
+import { html } from "./dom.js";
+
 // A diff does not escape the marks that its page contains. So a mark counts only if it closes
 // before the next of its kind opens, which leaves the "[-" of "[-5, 5]" as text.
 const DIFF_MARK = /(\[-(?:(?!\[-).)*?-\]|\{\+(?:(?!\{\+).)*?\+\})/s;
@@ -9,7 +11,7 @@ const DIFF_MARK = /(\[-(?:(?!\[-).)*?-\]|\{\+(?:(?!\{\+).)*?\+\})/s;
  * @param {*} item
  * @returns {boolean}
  */
-function hasDiff(item) {
+export function hasDiff(item) {
   return typeof item?.diff === "string" && Array.isArray(item.added) && Array.isArray(item.removed);
 }
 
@@ -18,7 +20,7 @@ function hasDiff(item) {
  * @param {string} diff
  * @returns {HTMLElement}
  */
-function diffBlock(diff) {
+export function diffBlock(diff) {
   const pieces = diff.split(DIFF_MARK).map((piece, index) => (index % 2 === 0 ? piece
     : html(piece.startsWith("[") ? "del" : "ins", null, piece.slice(2, -2))));
   return html("div", { class: "diff", tabindex: 0, role: "group", "aria-label": "What changed" },

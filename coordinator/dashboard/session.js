@@ -62,3 +62,8 @@ export function setIdentity(answer) {
 export function allows(role) {
   return ROLES.indexOf(me.role) >= ROLES.indexOf(role);
 }
+
+/** @returns {boolean} False for a token with a prefix, which sees nothing of the whole system. */
+export function seesAll() {
+  return !me.prefix;
+}
