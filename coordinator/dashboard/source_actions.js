@@ -179,7 +179,8 @@ export function moveCard({ name, moved_to: target, added, group }, values) {
     return `${name} is moved.`;
   }
   return card("Move",
-    html("p", { class: "note" }, "It keeps what it has seen, so no item fires again."),
+    html("p", { class: "note" }, "It keeps what it has seen, so no item fires again.",
+      target && " A redirect's query is never shown, so add it here if there is one."),
     html("form", { class: "line" },
       field("New address", textInput(values, "url", { required: true, inputmode: "url" })),
       actions(actionButton("Move", { role: "edit", submit: true, run: move }))));

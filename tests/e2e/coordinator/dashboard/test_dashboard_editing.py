@@ -81,6 +81,26 @@ def test_a_page_with_no_feed_is_watched_by_a_selector(coordinator, origin, page,
     assert event["data"]["message"] == "Kept [-30-]{+365+} days"
 
 
+def test_each_new_match_of_a_selector_is_sent_with_its_link(coordinator, origin, page):
+    def publish(*jobs):
+        return origin.serve("/jobs", "".join(f'<li><a href="/{job}">{job}</a>' for job in jobs),
+                            headers=HTML)
+
+    picket = coordinator(open_config())
+    page.open(picket.url + "/#/add")
+    page.find("[name=url]").send_keys(publish("cook") + "\n")
+    Select(page.find("[name=watch]")).select_by_value("items")
+    page.find("[name=selector]").send_keys("li\n")
+    page.wait_text("tbody a", origin.url("/cook"))
+    page.find("[name=name]").send_keys("jobs\n")
+    page.wait_text("h1", "jobs")
+    picket.poll("jobs")
+    publish("cook", "pilot")
+    picket.poll("jobs")
+    event, = wait_for(picket.events)
+    assert event["data"]["message"] == f"pilot {origin.url('/pilot')}"
+
+
 def test_opml_goes_in_in_any_encoding_and_comes_out(coordinator, origin, page, proxied, tmp_path):
     url = origin.serve("/feed", Feed())
     picket = coordinator(open_config({"news": feed_workflow(), "other": feed_workflow()},

@@ -24,7 +24,7 @@ def test_a_channel_that_is_down_comes_first_with_its_error_and_backlog(
     state, summary, backlog, _ = page.texts("tbody tr:first-child td")
     assert (state, backlog) == ("down", "7") and "503" in summary
     page.press("Runs that wait")
-    page.wait_text("tbody", "of hook")
+    page.wait_text("tbody", "waits for team")
 
 
 def test_a_host_that_is_behind_is_set_apart_and_instances_show_their_data(
