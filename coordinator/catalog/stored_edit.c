@@ -193,7 +193,10 @@ static int take_sources(StoredEdit *edit, UntrustedLoad *load, const Definition 
 /* The name that a new definition takes over from, or NULL. */
 static const char *former_name(StoredEdit *edit, UntrustedLoad *load, const Value *definition) {
     const Member *member = definition_member(definition, "was");
-    const Str was = value_str(member ? member->value : NULL);
+    const Value *given = member ? member->value : NULL;
+    /* The compiler takes true and false as names too. */
+    const Str was = value_kind(given) == VALUE_BOOL ? str_of(given->boolean ? "true" : "false")
+                                                    : value_str(given);
     Error err;
     if (!was.len || str_is(was, edit->name))
         return NULL;

@@ -63,7 +63,7 @@ static int read_reply(const HttpClientResponse *response, Str url, Arena *arena,
                      : status / 100 == 4                                        ? ERR_CONFLICT
                                                                                 : ERR_UNAVAILABLE;
     const char *hint = status == HTTP_UNAUTHORIZED
-                           ? "Set PICKET_TOKEN to the config's api_token or read_token."
+                           ? "Set PICKET_TOKEN to the config's api_token, or another of its tokens."
                            : value_get_text(reply, "hint");
     return error_set(err, code, hint, "%s", detail);
 }

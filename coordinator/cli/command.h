@@ -145,6 +145,7 @@ ExitStatus command_cluster(const Invocation *call);
 ExitStatus command_channels(const Invocation *call);
 ExitStatus command_workers(const Invocation *call);
 ExitStatus command_hosts(const Invocation *call);
+ExitStatus command_audit(const Invocation *call);
 ExitStatus command_instances(const Invocation *call);
 ExitStatus command_runs(const Invocation *call);
 ExitStatus command_why(const Invocation *call);

@@ -223,6 +223,18 @@ const Command cli_commands[] = {
      .flags = CLIENT | RUN_FILTERS | WITH(FLAG_SEARCH) | WITH(FLAG_LIMIT) | WITH(FLAG_FOLLOW),
      .max_args = 1,
      .group = GROUP_ASK},
+    {.name = "audit",
+     .arguments = "[TOKEN]",
+     .summary = "List who changed what",
+     .description = "Lists the changes that were made through the API, and the tokens that were "
+                    "refused, newest first. Given a token's name, it lists only that one's. It "
+                    "needs an admin's token.",
+     .examples = {{"See the last changes to a workflow", "picket audit --workflow news --limit 10"},
+                  {"See what one token did", "picket audit acme"}},
+     .run = command_audit,
+     .flags = CLIENT | WITH(FLAG_WORKFLOW) | WITH(FLAG_LIMIT),
+     .max_args = 1,
+     .group = GROUP_ASK},
     {.name = "why",
      .arguments = "WORKFLOW [TEXT]",
      .summary = "Say why an item did or did not fire",

@@ -2,6 +2,7 @@
 address here is that of a loopback server that the test has started."""
 
 import json
+import urllib.parse
 
 from support import Feed, Response
 from support.hooks import hook_workflow, push
@@ -122,13 +123,21 @@ def test_no_key_or_header_is_in_the_store_a_backup_a_reply_or_a_log(coordinator,
     echo = origin.serve("/echo", lambda request: request.headers["Authorization"])
     step = {"id": "s", "http": {"url": f"{echo}?k={marker}3", "json": {"k": marker + "4"},
                                 "headers": {"Authorization": f"Bearer {marker}5"}}}
-    running = coordinator(open_config({"news": feed_workflow()}))
+    running = coordinator(open_config({"news": feed_workflow()}, settings={"api_token": "admin-1"}),
+                          token="admin-1")
     replies = [put(running, "w", feed_workflow(url, [step], {"headers": {"X-A": marker + "6"}})),
                put(running, "h", hook_workflow(trigger={"token": marker + "7"})),
                put(running, "bad", feed_workflow("ftp" + url[4:]), 422),
                send(running, "POST", "news/sources", {"url": url, "name": "a"}, 201),
                send(running, "POST", "news.a/move", {"url": url + "8"})]
+    as_name = urllib.parse.quote(url, safe="")
+    running.request("PUT", f"/v1/workflows/{as_name}", json=hook_workflow())
+    running.request("POST", f"/v1/workflows/news.a/move?url={as_name}9")
+    running.post(f"/v1/runs/cancel?workflow={as_name}")
+    running.request("DELETE", f"/v1/workflows/{marker}", {"Authorization": f"Bearer {marker}0"})
     running.wait_runs(2)
+    assert [entry["action"] for entry in running.get("/v1/audit")["entries"]] == [
+        "put", "put", "add", "move", "move", "cancel", "refused"]
     assert origin.received("/echo")[0].json == {"k": marker + "4"}
     replies += [running.request("GET", path) for path in (
         "/v1/workflows", "/v1/workflows/w", "/v1/workflows/w/definition", "/v1/definitions",
