@@ -10,6 +10,8 @@
 
 enum {
     TICK_MS = 200,
+    /* Each is a turn of the loop, and so many take a request from its start to its answer. */
+    SERVING_TICKS = 4,
     LEAVING_TICK_MS = 10,
     /* How long an endpoint has to answer before its link is made anew. With one endpoint there is
      * nowhere else to look, so a slow network gets longer. */
@@ -48,6 +50,8 @@ struct Session {
     int64_t pass_over_until_ms;
     bool send_failed, trouble_logged, refused;
     bool turned_away; /* while joining: the node there does not lead */
+    /* The id of the latest poll: now, and as of each of the last ticks. */
+    uint64_t last_poll, polls_at_ticks[SERVING_TICKS + 1];
     Arena batch;
 };
 
@@ -96,6 +100,8 @@ static void start_joining(Session *session) {
     jobs_cancel_all(session->jobs);
     session->phase = JOINING;
     session->turned_away = false;
+    session->last_poll = 0;
+    memset(session->polls_at_ticks, 0, sizeof session->polls_at_ticks);
     session->id = hash_random() | 1;
     session->heard_ms = session->speak_ms = now_ms();
     outbox_restart(session->outbox, session->id);
@@ -157,6 +163,8 @@ static void take_message(Session *session, const Message *message) {
     } else if (message->kind == MESSAGE_BYE) {
         lose_coordinator(session, "it said goodbye");
     } else {
+        if (message->kind == MESSAGE_POLL)
+            session->last_poll = message->job;
         jobs_receive(session->jobs, message);
     }
 }
@@ -234,6 +242,22 @@ static void tick_joining(Session *session, int64_t now) {
     }
 }
 
+/* A heartbeat names the last poll that has had its chance here, so that the coordinator does not
+ * blame a source for this worker's own delay. News of that goes out at once. */
+static void beat(Session *session, int64_t now) {
+    uint64_t *polls = session->polls_at_ticks;
+    const uint64_t told = polls[SERVING_TICKS];
+    memmove(polls + 1, polls, SERVING_TICKS * sizeof *polls);
+    polls[0] = session->last_poll;
+    const bool is_due = now >= session->speak_ms;
+    if (is_due) {
+        session->speak_ms = now + HEARTBEAT_MS - TICK_MS / 2;
+        jobs_tick(session->jobs);
+    }
+    if (is_due || (polls[SERVING_TICKS] != told && !jobs_idle(session->jobs)))
+        say(session, (Message){.kind = MESSAGE_HEARTBEAT, .job = polls[SERVING_TICKS]});
+}
+
 static void tick_joined(Session *session, int64_t now) {
     const bool is_down = session->send_failed || link_trouble(session->link);
     const int64_t silence_ms =
@@ -245,10 +269,8 @@ static void tick_joined(Session *session, int64_t now) {
         try_next_endpoint(session);
     } else if (is_draining(session) && (jobs_idle(session->jobs) || now >= session->finish_ms)) {
         leave(session);
-    } else if (now >= session->speak_ms) {
-        session->speak_ms = now + HEARTBEAT_MS - TICK_MS / 2;
-        jobs_tick(session->jobs);
-        say(session, (Message){.kind = MESSAGE_HEARTBEAT});
+    } else {
+        beat(session, now);
     }
 }
 

@@ -19,6 +19,7 @@ enum {
     FAIL_AFTER_CRASHES = 3,
     DATABASE_CONCURRENCY = 4,
     STALL_MS = 250,
+    BEHIND_RETRY_MS = 50,
 };
 
 /* What waits for the workers of one pool, so that a pool that is full or empty holds up no other.
@@ -687,6 +688,18 @@ static int64_t start_at_ms(const PoolLine *line, Standing standing, int64_t due_
     return overdue ? later(later(overdue->at, line->tasks->caught_up_ms), due_ms) : NEVER_MS;
 }
 
+/* A worker that is behind fills its slots with sources that would answer. To put those back would
+ * send them behind all that hang, and give it ever more to catch up with. */
+static void spare_untried(PoolLine *line, Standing standing) {
+    const int64_t at_ms = now_ms(line->tasks);
+    for (HeapNode *node; (node = first_to_give_way(line, standing)) && node->at <= at_ms;) {
+        const FleetJob *job = &CONTAINER_OF(node, Task, overdue)->job;
+        if (!fleet_is_behind_with(job))
+            return;
+        heap_set(&line->overdue[job->standing], node, at_ms + BEHIND_RETRY_MS);
+    }
+}
+
 static void admit(Tasks *tasks, size_t queue) {
     HostTurn *turn = hosts_admit(&tasks->hosts, queue, now_ms(tasks));
     if (hosts_is_connection(turn)) {
@@ -698,6 +711,7 @@ static void admit(Tasks *tasks, size_t queue) {
     const Standing standing = (Standing)queue;
     if (queue != HOST_QUEUE_URGENT && task->job.budget == BUDGET_POLLS &&
         !has_room(task->line, BUDGET_POLLS, standing)) {
+        spare_untried(task->line, standing);
         if (start_at_ms(task->line, standing, now_ms(tasks)) > now_ms(tasks)) {
             wait_for_room(tasks, task);
             return;

@@ -251,6 +251,9 @@ static void receive_batch(Fleet *fleet, Worker *worker, const Batch *batch, Now 
             fleet_queue(fleet, worker, &(Message){.kind = MESSAGE_WELCOME, .epoch = fleet->epoch});
             send_policy(fleet, worker);
             break;
+        case MESSAGE_HEARTBEAT:
+            worker->served_job = message->job;
+            break;
         case MESSAGE_DRAIN:
             worker->draining = true;
             fleet->io.changed(fleet->io.context, false);

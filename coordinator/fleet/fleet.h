@@ -42,6 +42,7 @@ typedef struct {
     uint32_t capacity, in_flight, suspects;
     uint32_t slots_taken[BUDGET_COUNT][STANDING_COUNT];
     uint64_t polls;
+    uint64_t served_job; /* as its heartbeats say; 0 if they do not */
     int64_t heard_ms;
     Buf frame;
     FleetJob *jobs;
@@ -130,6 +131,8 @@ const char *fleet_stranded_text(Stranded why, const WorkerPool *pool, Arena *are
 void fleet_start(Fleet *fleet, FleetJob *job, Worker *worker, Message *request);
 /* NEVER_MS for none. */
 void fleet_set_deadline(Fleet *fleet, FleetJob *job, int64_t at_ms);
+/* Whether the poll's worker, by its own account, has yet to give it time enough for an answer. */
+bool fleet_is_behind_with(const FleetJob *job);
 /* Sends CREDIT or GRANT. */
 void fleet_tell(Fleet *fleet, const FleetJob *job, MessageKind kind);
 /* Takes job back, if it is out. Whatever still arrives for it is dropped. */

@@ -134,6 +134,10 @@ void fleet_set_deadline(Fleet *fleet, FleetJob *job, int64_t at_ms) {
         heap_set(&fleet->deadlines, &job->deadline, at_ms);
 }
 
+bool fleet_is_behind_with(const FleetJob *job) {
+    return job->worker && job->worker->served_job && job->worker->served_job < job->id;
+}
+
 void fleet_tell(Fleet *fleet, const FleetJob *job, MessageKind kind) {
     if (job->worker)
         fleet_queue(fleet, job->worker, &(Message){.kind = kind, .job = job->id});

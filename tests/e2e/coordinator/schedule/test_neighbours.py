@@ -1,5 +1,7 @@
 """Sources that hang or are refused do not hold up those that answer."""
 
+import os
+import signal
 import sqlite3
 import threading
 
@@ -37,6 +39,22 @@ def test_more_hung_hosts_than_slots_leave_room_for_known_and_new_sources(running
     assert stats["polls"]["put_back"] > 0
     assert stats["polls"]["failed"] == 0, "a poll that gives way has not failed"
     assert stats["workers"][0]["in_flight"] <= 64
+
+
+def test_no_source_is_blamed_for_a_worker_that_is_behind(running, origin):
+    settings = {"hosts": {"127.0.0.1": {"min_every": "50ms", "concurrency": 200}}}
+    workflows = {"ok": healthy(origin.serve("/ok", Feed()))}
+    picket = running({"settings": settings, "workflows": workflows}, **few_files(256))
+    goes_on(origin, "/ok", 25)
+    [worker] = picket.children()
+    os.kill(worker, signal.SIGSTOP)
+    workflows["new"] = many(origin.serve("/new", Feed()) + f"?{n}" for n in range(80))
+    picket.reload({"settings": settings, "workflows": workflows})
+    picket.wait_until(lambda: picket.stats()["schedule_lag_ms"]["longest_wait"] > 1200
+                      or picket.stats()["polls"]["put_back"])
+    assert picket.stats()["polls"]["put_back"] == 0
+    os.kill(worker, signal.SIGCONT)
+    origin.wait_requests(80, "/new")
 
 
 def test_hung_databases_keep_to_their_concurrency_and_show_their_lag(running, cleanup, tmp_path):
