@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <utlist.h>
 
-enum { MAX_LOOKUPS = 256, RECEIVE_BYTES = 64 * KIB };
+enum { MAX_LOOKUPS = 256, RECEIVE_BYTES = 64 * KIB, SLOW_RECEIVE_BYTES = 16 * KIB };
 
 /* A look-up takes a thread. One may start while fewer than this are running. */
 static const size_t LOOKUP_LIMITS[STANDING_COUNT] = {
@@ -131,7 +131,6 @@ CURL *http_transfer_easy_new(void) {
     /* Otherwise a transfer that is stopped waits, on the loop, for its look-up to end. */
     curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
     curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
-    curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)RECEIVE_BYTES);
     curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
     curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
@@ -155,6 +154,10 @@ static void set_route(HttpTransfer *transfer) {
     const char *trust_label = route->ca_file ? route->ca_file : X509_get_default_cert_dir();
     curl_easy_setopt(easy, CURLOPT_CAPATH, route->url.secure ? trust_label : NULL);
     curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, transfer->proxy ? trust_label : NULL);
+    /* A transfer that waits for memory keeps two of these, and slow ones wait by the hundred. */
+    curl_easy_setopt(easy, CURLOPT_BUFFERSIZE,
+                     transfer->standing == STANDING_PROMPT ? (long)RECEIVE_BYTES
+                                                           : (long)SLOW_RECEIVE_BYTES);
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer->curl_error);
     curl_easy_setopt(easy, CURLOPT_RESOLVER_START_DATA, transfer);
     curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, transfer);
