@@ -107,6 +107,16 @@ void health_fail(Health *health, Workflow *workflow, Str message, Str hint) {
     }
 }
 
+void health_note_damage(Health *health, Workflow *workflow) {
+    const char *name = workflow->spec->name;
+    workflow->health.disabled = true;
+    set_failures(health, workflow, workflow->health.failures + 1,
+                 STR("the store is damaged where it keeps what this workflow has seen"),
+                 STR(STORE_DAMAGE_HINT " `picket reset` starts it afresh."));
+    log_error(name, "disabled: %s; hint: %s", workflow->health.last_error, workflow->health.hint);
+    raise_alert(health, ALERT_DISABLED, name, workflow->health.last_error);
+}
+
 void health_back_off(Health *health, Workflow *workflow, int64_t wait_ms) {
     event_save(health->events, workflow);
     workflow->health.not_before_ms = event_now(health->events).wall_ms + wait_ms;

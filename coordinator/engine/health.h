@@ -13,6 +13,8 @@ Health *health_new(Events *events, const Catalog *catalog, Registry *registry, A
 void health_succeed(Health *health, Workflow *workflow);
 /* message and hint come from outside, and are redacted here. */
 void health_fail(Health *health, Workflow *workflow, Str message, Str hint);
+/* Disables a workflow whose own part of the store cannot be read. */
+void health_note_damage(Health *health, Workflow *workflow);
 /* After a failure: the next poll waits this long, also across a restart. */
 void health_back_off(Health *health, Workflow *workflow, int64_t wait_ms);
 void health_note_items(Health *health, Workflow *workflow);

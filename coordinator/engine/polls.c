@@ -71,7 +71,9 @@ static void schedule_next(const Parts *parts, const Task *task, const End *end) 
 static const Value *on_ended(ReadTask *read, const End *end) {
     const Parts *parts = read->parts;
     const ReadCounts counts = gate_read_counts(read->gate_read);
-    record_poll(parts, &read->task, end, &counts);
+    /* To a broken store every item is new, and none of them is kept. */
+    if (!store_failure(parts->store))
+        record_poll(parts, &read->task, end, &counts);
     if (end->status != END_FAILED && counts.deferred == 0 && !counts.cut_short &&
         read->from_the_top)
         poll_log_note_complete(read->task.workflow, read->began_ms);
@@ -86,6 +88,11 @@ static const Value *on_ended(ReadTask *read, const End *end) {
 static const ReadTaskType poll_type = {READ_TASK_TYPE(false), NULL, NULL, on_ended};
 
 void polls_start_due(const Parts *parts, Workflow *workflow) {
+    if (store_take_damaged_subscription(parts->store, workflow->subscription.number)) {
+        tasks_unschedule(parts->tasks, workflow);
+        health_note_damage(parts->health, workflow);
+        return;
+    }
     read_task_open(parts, &poll_type, workflow, false);
 }
 

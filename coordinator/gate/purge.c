@@ -33,7 +33,9 @@ static bool purge_subscription(void *context, Str key, Str value) {
     static const Table in_key_order[] = {TABLE_DEFERRED, TABLE_PASSED_OVER, TABLE_LIST,
                                          TABLE_PRESENT, TABLE_SEEN};
     Purge *purge = context;
-    for (size_t i = 0; i < COUNT_OF(in_key_order) && purge->budget > 0; i++) {
+    /* What is damaged cannot be walked. It stays, and nothing reads it. */
+    const bool damaged = store_take_damaged_subscription(purge->store, key_read_u64(key, 2));
+    for (size_t i = 0; !damaged && i < COUNT_OF(in_key_order) && purge->budget > 0; i++) {
         Key prefix = key_of(in_key_order[i]);
         key_add_u64(&prefix, key_read_u64(key, 2));
         store_scan(purge->store, key_str(&prefix), value, delete_key, purge);

@@ -56,6 +56,7 @@ int server_open_store(Server *server, Error *err) {
     server_watch_room(server);
     if (disk_open(server->options->data_dir, &server->disk, err) < 0)
         return err->code;
+    store_set_damaged_subscription(disk_store(server->disk), server->damaged_subscription);
     return server_start_engine(server, err);
 }
 
@@ -91,6 +92,7 @@ void server_tend_store(Server *server, Now now) {
     const Error *failure = server->engine ? store_failure(disk_store(server->disk)) : NULL;
     if (failure) {
         note_failure(server, failure, now);
+        server->damaged_subscription = store_damaged_subscription(disk_store(server->disk));
         Engine *engine = server->engine;
         server->engine = NULL;
         engine_destroy(&engine);

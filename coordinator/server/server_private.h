@@ -53,6 +53,7 @@ struct Server {
     Disk *disk;
     Engine *engine;
     Error failure;
+    uint64_t damaged_subscription; /* on its way from the broken store to the next */
     int64_t reopen_ms;
     size_t backups; /* under way */
     HostStats stats;

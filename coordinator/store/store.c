@@ -3,6 +3,7 @@
 
 #include "common/base/buf.h"
 #include "common/base/hash.h"
+#include "coordinator/store/record.h"
 
 #include <stdlib.h>
 
@@ -23,6 +24,7 @@ struct Store {
     uint64_t write_count, committed, synced;
     Error failure;
     Buf damaged_runs; /* of uint64_t */
+    uint64_t damaged_subscription;
     StoreRoom room;
     uint64_t freed_bytes, freed_limit;
     SteadyClock clock;
@@ -68,6 +70,31 @@ void store_destroy(Store **store) {
 void store_break(Store *store, const Error *cause) {
     if (!store->failure.code)
         store->failure = *cause;
+}
+
+/* key is where the read began. These tables go on with a subscription's number. */
+static void break_at(Store *store, Str key, const Error *cause) {
+    static const char tables[] = {TABLE_SEEN,  TABLE_PRESENT,  TABLE_LIST,
+                                  TABLE_CLAIM, TABLE_DEFERRED, TABLE_PASSED_OVER};
+    if (!store->failure.code && cause->code == ERR_INVALID && key.len > sizeof(uint64_t) &&
+        memchr(tables, key.data[0], sizeof tables))
+        store->damaged_subscription = key_read_u64(key, 1);
+    store_break(store, cause);
+}
+
+uint64_t store_damaged_subscription(const Store *store) {
+    return store->damaged_subscription;
+}
+
+void store_set_damaged_subscription(Store *store, uint64_t subscription) {
+    store->damaged_subscription = subscription;
+}
+
+bool store_take_damaged_subscription(Store *store, uint64_t subscription) {
+    if (store->failure.code || subscription == 0 || store->damaged_subscription != subscription)
+        return false;
+    store->damaged_subscription = 0;
+    return true;
 }
 
 void store_report_damage(Store *store, const char *what) {
@@ -150,7 +177,7 @@ static Str value_written(const StoreWrite *write, Arena *arena) {
 void store_get_many(Store *store, const Str *keys, size_t count, Arena *arena, Str *out) {
     Error err;
     if (count > 0 && store->backend->get(store->disk, keys, count, arena, out, &err) < 0) {
-        store_break(store, &err);
+        break_at(store, keys[0], &err);
         memset(out, 0, count * sizeof *out);
     }
     for (size_t i = 0; i < count && store->count > 0; i++) {
@@ -230,7 +257,7 @@ static void scan_range(Store *store, Str prefix, Str from, Str before, bool desc
     Error err;
     if ((stop.len == 0 || str_compare(start, stop) < 0) &&
         store->backend->scan(store->disk, start, stop, descending, visit, context, &err) < 0)
-        store_break(store, &err);
+        break_at(store, prefix, &err);
     free(end);
 }
 

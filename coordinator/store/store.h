@@ -48,6 +48,12 @@ void store_note_damaged_run(Store *store, uint64_t run);
 bool store_has_damaged_run(const Store *store, uint64_t run);
 uint64_t store_take_damaged_run(Store *store);
 void store_forget_damaged_run(Store *store, uint64_t run);
+/* The subscription in whose memory a read met the damage that broke the store, or 0. Whoever opens
+ * the store again passes it on, and the first to take it keeps away from that memory, or the same
+ * read would break each new engine. */
+uint64_t store_damaged_subscription(const Store *store);
+void store_set_damaged_subscription(Store *store, uint64_t subscription);
+bool store_take_damaged_subscription(Store *store, uint64_t subscription);
 /* Why the store is broken, or NULL. */
 const Error *store_failure(const Store *store);
 

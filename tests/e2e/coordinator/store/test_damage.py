@@ -1,11 +1,15 @@
 """Damaged files: what is refused, what is dropped, and what `picket verify` saves."""
 
+import json
 import random
 
 import pytest
 
+from support import Feed
 from support.damage import CONFIG, FILES, HARMS, Specimen, contents, items_of, verify
 from support.hooked import config_of, hooked, messages, push, say
+from support.neighbours import QUICK, goes_on, healthy
+from support.sources import wait_first_polls
 
 
 @pytest.fixture(scope="module")
@@ -196,3 +200,27 @@ def test_a_digest_loses_only_its_damaged_entry(found_by, coordinator, tmp_path):
     assert [entry["n"] for entry in run["item"]["items"]] == [0, 2, 3]
     assert messages(running) == ["3"]
     assert running.log.count("without its damaged entries: 1") == (found_by != "a repair")
+
+
+def test_damage_among_one_workflows_keys_disables_it_alone(coordinator, origin):
+    def rows(version):
+        return origin.serve("/rows", json.dumps([{"id": n, "v": version} for n in range(3000)]))
+
+    running = coordinator(config_of(
+        settings=QUICK, alerts={"channel": "log"}, ok=healthy(origin.serve("/ok", Feed())),
+        w=healthy(rows(1), mode="json", history="baseline", idempotency_key="id")))
+    wait_first_polls(running, "w").restart().stop()
+    table = max((running.data / "store").glob("*.sst"), key=lambda file: file.stat().st_size)
+    flip_at(table, table.stat().st_size // 2)
+    rows(2)
+
+    running.start(wait=False).wait_for_log("w: disabled: the store is damaged")
+    running.wait_until(lambda: "what this workflow has seen" in str(running.events()))
+    goes_on(origin, "/ok")
+    assert running.workflow("w")["state"] == "disabled" and store_attention(running) == 1
+    assert running.log.count("all work waits") == 1 and "fired" not in running.log
+
+    running.request("POST", "/v1/workflows/w/reset")
+    goes_on(origin, "/rows")
+    assert running.workflow("w")["state"] == "healthy" and running.runs() == []
+    assert running.log.count("all work waits") <= 2
