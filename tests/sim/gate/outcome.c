@@ -1,6 +1,8 @@
 /* What must hold once the storm is over. */
 #include "tests/sim/gate/gate_sim.h"
 
+#include "coordinator/config/tokens.h"
+
 #include <inttypes.h>
 
 static bool has_fired(const GateModel *model, const Story *story) {
@@ -87,6 +89,24 @@ static void check_instances(const Sim *sim, Buf *why) {
                        i, creators[i], counted[i], runs[i]);
 }
 
+/* The index of a prefix comes and goes with the config, and must agree with the list of all. */
+static void check_prefix(const Sim *sim, const char *prefix, Buf *why) {
+    CLEANUP(arena_free) Arena arena = {0};
+    Runs *runs = engine_runs(sim->engine);
+    RunQuery query = {.by_state = true, .state = RUN_SUCCEEDED, .limit = sim->runs_seen + 1};
+    const Value *all = value_get(runs_list(runs, &query, &arena), "runs");
+    size_t expected = 0;
+    for (size_t i = 0; i < value_count(all); i++)
+        expected +=
+            str_starts_with(value_str(value_get(value_at(all, i), "workflow")), str_of(prefix));
+    query.prefix = prefix;
+    const size_t listed = value_count(value_get(runs_list(runs, &query, &arena), "runs"));
+    const uint64_t counted = runs_counts_under(runs, prefix).by_state[RUN_SUCCEEDED];
+    if (listed != expected || counted != expected)
+        buf_printf(why, "%s: of %zu runs, %zu are listed and %" PRIu64 " counted", prefix, expected,
+                   listed, counted);
+}
+
 bool model_is_complete(const Sim *sim, Buf *why) {
     if (!sim->engine)
         buf_add_text(why, "no coordinator is up");
@@ -96,6 +116,10 @@ bool model_is_complete(const Sim *sim, Buf *why) {
         check_changes(sim, why);
     if (why->len == 0)
         check_instances(sim, why);
+    const Value *prefixes =
+        sim->engine ? tokens_prefixes(catalog_config(engine_catalog(sim->engine))) : NULL;
+    for (size_t i = 0; i < value_count(prefixes) && why->len == 0; i++)
+        check_prefix(sim, value_str(value_at(prefixes, i)).data, why);
     for (const SeenRun *run = sim->gate->runs; run < sim->gate->runs + sim->runs_seen; run++)
         if (why->len == 0 && restore_spared(sim->gate, run->id) && !run->deliveries[STEPS - 1])
             buf_printf(why, "%s: run %" PRIu64 " never finished", subject_rules[run->kind].name,
@@ -116,8 +140,8 @@ RunCounts model_run_counts(const Sim *sim) {
 }
 
 size_t model_key_bound(const Sim *sim) {
-    /* Counters and the like; and a workflow's record, list and notices. */
-    enum { FIXED_KEYS = 10, WORKFLOW_KEYS = 3 };
+    /* Counters, prefixes and the like; and a workflow's record, list and notices. */
+    enum { FIXED_KEYS = 12, WORKFLOW_KEYS = 3 };
     size_t bound = FIXED_KEYS + sim->loads + sim->config;
     for (SubjectKind kind = 0; kind < SUBJECT_COUNT; kind++) {
         const Subject *subject = &sim->gate->subjects[kind];

@@ -20,7 +20,9 @@ const SubjectRules subject_rules[SUBJECT_COUNT] = {
 
 /* clang-format off */
 static const char CONFIG[] =
-    "settings: {keep_runs: 3h, hosts: {sim.test: {min_every: 1s, concurrency: 6}}}\n"
+    "settings: {keep_runs: 3h, hosts: {sim.test: {min_every: 1s, concurrency: 6}},\n"
+    "  tokens: {a: {token: value-a, role: read, prefix: ord},\n"
+    "    b: {token: value-b, role: read, prefix: %s}}}\n"
     "channels: {hook: {type: webhook, url: 'http://in.test/'}, log: {type: file, path: log}}\n"
     "connections: {db: {url: 'sqlite:db'}}\n"
     "workflows:\n"
@@ -58,7 +60,9 @@ static const char CONFIG[] =
 
 /* No key comes back: under one that is still remembered, too few items look new for a flood. */
 const char *model_config(size_t variant, Arena *arena) {
-    return arena_printf(arena, CONFIG, variant, variant % 2 ? ", dedupe_group: other" : "").data;
+    return arena_printf(arena, CONFIG, variant % 2 ? "group." : "digest", variant,
+                        variant % 2 ? ", dedupe_group: other" : "")
+        .data;
 }
 
 size_t model_next_config(const Sim *sim) {
