@@ -11,6 +11,8 @@
 enum {
     DEADLINE_MARGIN_MS = 10000,
     MAX_WORKER_DEATHS = 8,
+    /* Longer than a worker takes to restart, or a step that kills it would lose count of that. */
+    HAND_BACK_MS = 10000,
 };
 
 typedef struct Delivery {
@@ -23,7 +25,7 @@ typedef struct Delivery {
     JobNeeds needs;
     struct Delivery *prev, *next;
     enum { AWAITING_SYNC, WITHDRAWN, QUEUED, SENT } stage;
-    int64_t timeout_ms, start_ms;
+    int64_t timeout_ms, start_ms, queued_ms;
     uint8_t deaths;
     bool promised; /* it is not with a worker yet, and some worker fitted at the last tick */
     size_t len;
@@ -143,6 +145,7 @@ static void on_lost(FleetJob *job, Loss loss, Now now) {
     }
     land(delivery);
     delivery->stage = QUEUED;
+    delivery->queued_ms = now.mono_ms;
     set_promised(delivery, true);
     DL_APPEND(delivery->owner->queue, delivery);
 }
@@ -186,7 +189,7 @@ void deliveries_add(Deliveries *self, const Action *action, Now now) {
     set_promised(delivery, !action->file);
     self->alerts += suits_alert_worker(delivery);
     delivery->timeout_ms = action->timeout_ms;
-    delivery->start_ms = now.mono_ms;
+    delivery->start_ms = delivery->queued_ms = now.mono_ms;
     delivery->len = action->json.len;
     memcpy(delivery->json, action->json.data, action->json.len);
     HASH_ADD(hh, self->by_ticket, ticket, sizeof delivery->ticket, delivery);
@@ -229,8 +232,28 @@ static void send_to(Deliveries *self, Delivery *delivery, Worker *worker, Now no
                        now.mono_ms + 2 * delivery->timeout_ms + DEADLINE_MARGIN_MS);
 }
 
+static Delivery *first_to_hand_back(const Deliveries *self, Now now) {
+    Delivery *delivery = self->queue;
+    while (delivery &&
+           (delivery->needs.is_alert || now.mono_ms - delivery->queued_ms < HAND_BACK_MS ||
+            fleet_why_stranded(self->fleet, delivery->needs) != STRANDED_POOL))
+        delivery = delivery->next;
+    return delivery;
+}
+
+/* In its lane a step says what it waits for, leaves its place in the workflow, and follows an edit.
+ */
+static void hand_back(Deliveries *self, Now now) {
+    for (Delivery *delivery; (delivery = first_to_hand_back(self, now));) {
+        const uint64_t ticket = delivery->ticket;
+        discard(delivery);
+        self->io.done(self->io.context, ticket, NULL, now);
+    }
+}
+
 /* The lanes let a step go only when there is room, so one stays here only if workers were lost. */
 void deliveries_tick(Deliveries *self, Now now) {
+    hand_back(self, now);
     for (Delivery *delivery = self->queue, *next = NULL; delivery; delivery = next) {
         next = delivery->next;
         Worker *worker = fleet_pick(self->fleet, delivery->needs);

@@ -11,7 +11,7 @@
 typedef struct Deliveries Deliveries;
 
 typedef struct {
-    /* outcome is redacted. */
+    /* outcome is redacted. It is NULL for a step that is handed back, as its pool stays empty. */
     void (*done)(void *context, uint64_t ticket, const Outcome *outcome, Now now);
     void (*write_file)(void *context, const Channel *channel, uint64_t id, Str line);
     void *context;

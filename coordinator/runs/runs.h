@@ -68,7 +68,8 @@ size_t runs_room(const Runs *runs, const WorkflowSpec *workflow);
  * which it next has work: now if there is more, NEVER_MS if there is none. Called after every
  * event, with the batch committed, so it is cheap when nothing is due. */
 int64_t runs_tick(Runs *runs, Now now);
-/* outcome is already redacted. An unknown ticket is ignored. */
+/* outcome is already redacted. An unknown ticket is ignored. With NULL the step was not performed,
+ * and asks its lane again. */
 void runs_outcome(Runs *runs, uint64_t ticket, const Outcome *outcome, Now now);
 
 typedef enum { RUN_RETRY, RUN_REPLAY, RUN_RELEASE, RUN_CANCEL } RunCommand;

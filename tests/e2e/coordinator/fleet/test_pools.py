@@ -175,15 +175,13 @@ def test_steps_wait_for_their_pool_across_a_restart_and_follow_an_edit(fleet, re
     def config(pool):
         return open_config({"w": hook_workflow([
             {"http": {"url": receiver.url("/lab")}, "pool": "lab"},
-            {"http": {"url": receiver.url("/last")}, "pool": pool}])}, alerts={"channel": "log"})
+            {"http": {"url": receiver.url("/last")}, "pool": pool}])})
 
     running = fleet.start(config("dmz"))
     fleet.join("bench")
     for n in range(3):
         push(running, "w", {"n": n})
     running.wait_runs(3, state="waiting")
-    running.wait_until(lambda: any("pool dmz has no worker" in str(event)
-                                   for event in running.events()))
     running.restart()
     running.wait_until(lambda: "bench" in fleet.workers() and fleet.stranded() == 3)
     assert all("pool dmz has no worker" in run["reason"] for run in running.runs())
@@ -191,6 +189,19 @@ def test_steps_wait_for_their_pool_across_a_restart_and_follow_an_edit(fleet, re
     running.reload(config("lab"))
     running.wait_runs(3)
     assert [len(receiver.received(path)) for path in ["/lab", "/last"]] == [3, 3]
+
+
+def test_a_step_whose_pool_is_lost_says_so_and_raises_an_alert(fleet, origin):
+    url = origin.serve("/step", lambda request: origin.stopped.wait() and b"")
+    running = fleet.start(open_config({"w": hook_workflow([{"http": {"url": url}, "pool": "dmz"}])},
+                                      alerts={"channel": "log"}), workers=1)
+    worker = fleet.join("edge")
+    push(running, "w", {"n": 1})
+    origin.wait_requests(1)
+    worker.kill()
+    [run] = running.wait_runs(1, state="waiting")
+    assert "pool dmz has no worker" in run["reason"] and len(origin.requests) == 1
+    running.wait_until(lambda: "pool dmz has no worker" in str(running.events()))
 
 
 def test_a_full_pool_and_an_empty_one_hold_up_no_other(fleet, origin, cleanup):
