@@ -29,11 +29,12 @@ function(picket_fault name file right wrong symptom)
   set_tests_properties(sim_catches_${name} PROPERTIES PASS_REGULAR_EXPRESSION "failed: .*${symptom}")
 endfunction()
 
+# A crash then keeps part of a read: a key without its run, or a run without its workflow's record.
 picket_fault(seen_apart_from_run coordinator/gate/admit.c
   "entry->verdict = fire("
   "decide_remember(gate, read, entry); seen_flush(gate, &read->cache); store_commit(gate->store);
    entry->verdict = fire("
-  "never fired")
+  "(never fired|two runs)")
 
 # With one id for all polls of a source, an old poll's result passes for the present one's.
 # That may repeat an item or hide one.
@@ -86,6 +87,11 @@ picket_fault(never_in_step coordinator/schedule/timing.c
   "return tick_ms;"
   "return latest_ms;"
   "one request an interval")
+
+picket_fault(pool_ignored coordinator/fleet/jobs.c
+  "!worker_pool_equal(&worker->pool, &needs.pool)"
+  "worker_pool_is_named(&worker->pool) && !worker_pool_is_named(&needs.pool)"
+  "secret reached another worker")
 
 add_subdirectory(gate)
 add_subdirectory(lanes)

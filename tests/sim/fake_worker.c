@@ -5,6 +5,26 @@
 #include "common/base/revision.h"
 #include "common/json/json.h"
 
+static bool is_in_pool(const Sim *sim, size_t worker) {
+    return sim->has_pool && worker == WORKERS - 1;
+}
+
+Peer fake_worker_peer(const Sim *sim, const char *address) {
+    if (!is_in_pool(sim, (size_t)*address))
+        return (Peer){.address = {address, 1}};
+    return (Peer){{address, 1}, .public_key = "a key", .key_name = "edge", .pool = {SIM_POOL}};
+}
+
+static void check_pool(Sim *sim, size_t worker, const Message *job) {
+    if (job->kind != MESSAGE_POLL && job->kind != MESSAGE_ACTION)
+        return;
+    const Str text = job->kind == MESSAGE_POLL ? job->poll.options : job->text;
+    const bool is_secret = str_contains(text, STR(SIM_POOL_SECRET));
+    if (is_secret != is_in_pool(sim, worker))
+        sim_fail(sim, is_secret ? "a pool's secret reached another worker"
+                                : "a pool's worker was given another job");
+}
+
 void fake_worker_say(Sim *sim, size_t worker, Message message) {
     CLEANUP(buf_free) Buf frame = {0};
     message_write(&frame, sim->workers[worker].session, &message);
@@ -20,9 +40,10 @@ void fake_worker_restart(Sim *sim, size_t worker) {
 }
 
 /* Some workflows use options that the oldest workers may not be given. */
-static bool needs_an_upgrade(const Sim *sim) {
+static bool needs_an_upgrade(const Sim *sim, size_t worker) {
     for (size_t i = 0; i < WORKERS; i++)
-        if (sim->workers[i].revision == REVISION_LATEST)
+        if (sim->workers[i].revision == REVISION_LATEST &&
+            is_in_pool(sim, i) == is_in_pool(sim, worker))
             return false;
     return !sim->stormy;
 }
@@ -32,7 +53,7 @@ void fake_worker_beat(Sim *sim, size_t worker) {
     const FakeWorker *self = &sim->workers[worker];
     if (sim->now.mono_ms < self->frozen_until_ms)
         return;
-    if (needs_an_upgrade(sim)) {
+    if (needs_an_upgrade(sim, worker)) {
         sim->workers[worker].revision = REVISION_LATEST;
         fake_worker_restart(sim, worker);
     }
@@ -100,6 +121,7 @@ void fake_worker_receive(Sim *sim, const Event *event) {
     for (size_t i = 0; i < batch.count && batch.session == self->session; i++) {
         const Message *message = &batch.messages[i];
         self->heard_ms = sim->now.mono_ms;
+        check_pool(sim, worker, message);
         if (message->kind == MESSAGE_WELCOME)
             self->joined = true;
         else if (message->kind == MESSAGE_UNKNOWN || message->kind == MESSAGE_BYE)

@@ -23,10 +23,11 @@ enum { REMEMBER = 3, ROWS = 6, BASELINE_ITEMS = 4 };
     "    trigger: {rss: {url: 'http://sim.test/feed', every: " every ", timeout: 1s,\n"            \
     "      on_failure: next_tick, remember: 3, forget_after: 10s}}\n" STEPS_OF(label)
 
-#define CONFIG(every, label, more)                                                                 \
+#define CONFIG(every, label, more, of_channel, of_connection)                                      \
     "settings: {keep_runs: 3h, hosts: {sim.test: {min_every: 1s, concurrency: 2}}}\n"              \
-    "channels: {hook: {type: webhook, url: 'http://in.test/'}, log: {type: file, path: log}}\n"    \
-    "connections: {db: {url: 'sqlite:db'}}\n"                                                      \
+    "channels: {hook: {type: webhook, url: 'http://in.test/'" of_channel                           \
+    "}, log: {type: file, path: log}}\n"                                                           \
+    "connections: {db: {url: 'sqlite:db'" of_connection "}}\n"                                     \
     "workflows:\n"                                                                                 \
     "  unused:\n"                                                                                  \
     "    trigger: {webhook: {token: not-a-secret}}\n"                                              \
@@ -52,17 +53,25 @@ enum { REMEMBER = 3, ROWS = 6, BASELINE_ITEMS = 4 };
                                      "    trigger: {webhook: {token: not-a-secret}}\n" STEPS_OF(   \
                                          label) ECHO(every, label) more
 
+#define MORE "  more: {trigger: {webhook: {token: not-a-secret}}}\n"
+#define IN_POOL ", pool: " SIM_POOL ", headers: {X-Key: " SIM_POOL_SECRET "}"
+
+enum { PLAIN_CONFIGS = 2, CONFIGS = 4 };
+
 const char *model_config(size_t variant, Arena *arena) {
+    static const char *const texts[CONFIGS] = {
+        CONFIG("3s", "first", "", "", ""),
+        CONFIG("4s", "second", MORE, "", ""),
+        CONFIG("3s", "first", "", IN_POOL, IN_POOL),
+        CONFIG("4s", "second", MORE, "", IN_POOL),
+    };
     (void)arena;
-    if (variant > 1)
-        return NULL;
-    return variant == 0
-               ? CONFIG("3s", "first", "")
-               : CONFIG("4s", "second", "  more: {trigger: {webhook: {token: not-a-secret}}}\n");
+    return variant < CONFIGS ? texts[variant] : NULL;
 }
 
+/* With a pool, reloads move a channel and a connection into it and out again. */
 size_t model_next_config(const Sim *sim) {
-    return !sim->config;
+    return (sim->config + 1) % (sim->has_pool ? CONFIGS : PLAIN_CONFIGS);
 }
 
 static void add(Source *source, uint32_t id, bool may_fire) {
@@ -75,6 +84,8 @@ static bool is_history(SourceKind kind, uint32_t thing) {
 }
 
 void model_begin(Sim *sim) {
+    sim->has_pool = sim->seed % 4 == 0;
+    sim->config = sim->has_pool ? PLAIN_CONFIGS : 0;
     for (uint32_t i = 0; i < BASELINE_ITEMS; i++)
         add(&sim->sources[SOURCE_PAGE], i, false);
     for (uint32_t i = 0; i < ROWS; i++)

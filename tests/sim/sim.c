@@ -204,10 +204,11 @@ static void sync_disk(Sim *sim) {
 static void handle(Sim *sim, const Event *event) {
     const Str bytes = {event->bytes, event->len};
     const char address = (char)event->worker;
+    const Peer peer = fake_worker_peer(sim, &address);
     switch (event->kind) {
     case EVENT_TO_COORDINATOR:
         if (sim->engine)
-            engine_receive(sim->engine, &(Peer){.address = {&address, 1}}, bytes, sim->now);
+            engine_receive(sim->engine, &peer, bytes, sim->now);
         break;
     case EVENT_TO_WORKER:
         fake_worker_receive(sim, event);

@@ -90,6 +90,7 @@ typedef struct {
 
     const Config *const *configs; /* between which it reloads */
     size_t config;
+    bool has_pool; /* the last worker is in SIM_POOL */
     MemoryDisk *disk;
     Store *store;
     Engine *engine;      /* NULL while it is down */
@@ -137,6 +138,11 @@ void sim_cluster_sync(Sim *sim);
 void sim_cluster_check_effect(Sim *sim);
 
 /* fake_worker.c */
+/* A config puts SIM_POOL_SECRET into whatever it puts into SIM_POOL, and nowhere else. */
+#define SIM_POOL "dmz"
+#define SIM_POOL_SECRET "only-for-the-pool"
+/* Who the transport says that a frame is from. */
+Peer fake_worker_peer(const Sim *sim, const char *address);
 void fake_worker_say(Sim *sim, size_t worker, Message message);
 void fake_worker_receive(Sim *sim, const Event *event);
 void fake_worker_beat(Sim *sim, size_t worker);
