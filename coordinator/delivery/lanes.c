@@ -36,25 +36,23 @@ static void check_stranded(Lanes *lanes, Lane *lane) {
 }
 
 static LaneShare *share_of(Lanes *lanes, const WorkerPool *pool) {
-    LaneShare *share = lanes->shares;
-    while (share && !worker_pool_equal(&share->pool, pool))
-        share = share->next;
-    if (!share) {
-        share = mem_alloc(sizeof *share);
-        share->pool = *pool;
-        LL_APPEND(lanes->shares, share);
-    }
+    for (LaneShare *share = lanes->shares; share; share = share->next)
+        if (worker_pool_equal(&share->pool, pool))
+            return share;
+    LaneShare *share = mem_alloc(sizeof *share);
+    *share = (LaneShare){.pool = *pool, .next = lanes->shares};
+    lanes->shares = share;
     return share;
 }
 
 /* Those that are out were counted as what they were. */
 static void set_workers(Lanes *lanes, Lane *lane, const WorkerPool *pool, bool is_file) {
     LaneShare *share = share_of(lanes, pool);
-    if (share != lane->share)
-        lanes_end_starving(lane);
+    share->out_count += is_file ? 0 : lane->out_count;
     if (lane->share && !lane->is_file)
         lane->share->out_count -= lane->out_count;
-    share->out_count += is_file ? 0 : lane->out_count;
+    if (share != lane->share)
+        lanes_end_starving(lane);
     lane->share = share;
     lane->needs.pool = *pool;
     lane->is_file = is_file;

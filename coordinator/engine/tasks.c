@@ -44,7 +44,7 @@ struct Tasks {
     Hosts hosts;
     Fetches fetches;
     uint64_t identity; /* the store's */
-    PoolLine lines;    /* the first is for the workers in no pool */
+    PoolLine *lines;   /* the first is for the workers in no pool */
     Heap wakes;        /* of tasks */
     Heap watches;      /* of tasks whose type has a watch */
     Task *all;
@@ -61,7 +61,8 @@ Tasks *tasks_new(Events *events, Meters *meters, Fleet *fleet, const Registry *r
                  const Config *config, TaskDueFn *on_due, void *context) {
     Tasks *tasks = mem_alloc(sizeof *tasks);
     *tasks = (Tasks){events, meters, fleet, registry, on_due, context, .hosts.config = config};
-    tasks->lines.tasks = tasks;
+    tasks->lines = mem_alloc(sizeof *tasks->lines);
+    tasks->lines->tasks = tasks;
     tasks->identity = lineage_load(event_store(events)).identity;
     tasks->clock_offset_ms = event_now(events).wall_ms - now_ms(tasks);
     return tasks;
@@ -71,7 +72,7 @@ void tasks_destroy(Tasks **tasks) {
     Tasks *self = *tasks;
     CHECK(tasks_are_idle(self));
     hosts_free(&self->hosts);
-    for (PoolLine *line = &self->lines, *next = NULL; line; line = next) {
+    for (PoolLine *line = self->lines, *next = NULL; line; line = next) {
         next = line->next;
         for (size_t i = 0; i < STANDING_COUNT; i++) {
             heap_free(&line->timers[i]);
@@ -79,8 +80,7 @@ void tasks_destroy(Tasks **tasks) {
             heap_free(&line->polls[i]);
             heap_free(&line->renders[i]);
         }
-        if (line != &self->lines)
-            free(line);
+        free(line);
     }
     heap_free(&self->wakes);
     heap_free(&self->watches);
@@ -94,7 +94,7 @@ void tasks_configure(Tasks *tasks, const Config *config) {
 
 static PoolLine *line_for(Tasks *tasks, const Workflow *workflow) {
     const WorkerPool *pool = &workflow->spec->trigger->pool;
-    PoolLine *line = &tasks->lines;
+    PoolLine *line = tasks->lines;
     for (; !worker_pool_equal(&line->pool, pool); line = line->next) {
         if (!line->next) {
             line->next = mem_alloc(sizeof *line);
@@ -105,7 +105,7 @@ static PoolLine *line_for(Tasks *tasks, const Workflow *workflow) {
 }
 
 static Heap *timers_of(Tasks *tasks, const Workflow *workflow) {
-    PoolLine *line = workflow->tasks.line ? workflow->tasks.line : &tasks->lines;
+    PoolLine *line = workflow->tasks.line ? workflow->tasks.line : tasks->lines;
     return &line->timers[workflow->tasks.standing];
 }
 
@@ -241,7 +241,7 @@ static void visit_timers(const Heap *heap, size_t index, int64_t at_ms, bool str
 }
 
 void tasks_each_waiting(const Tasks *tasks, int64_t at_ms, WaitingPollFn *visit, void *context) {
-    for (const PoolLine *line = &tasks->lines; line; line = line->next)
+    for (const PoolLine *line = tasks->lines; line; line = line->next)
         for (size_t i = 0; i < STANDING_COUNT; i++)
             visit_timers(&line->timers[i], 0, at_ms, false, visit, context);
     for (const Task *task = tasks->all; task; task = task->next)
@@ -298,7 +298,7 @@ static void count_in_empty_pool(void *found, const Workflow *workflow, int64_t w
 /* While its pool has no worker, what is due does not even become a task. */
 StrandedPolls tasks_stranded(const Tasks *tasks) {
     StrandedPolls found = {0};
-    for (const PoolLine *line = &tasks->lines; line; line = line->next) {
+    for (const PoolLine *line = tasks->lines; line; line = line->next) {
         if (!fleet_why_stranded(tasks->fleet, (JobNeeds){.pool = line->pool}))
             continue;
         for (size_t i = 0; i < STANDING_COUNT; i++)
@@ -407,7 +407,7 @@ void task_requeue(Task *task, bool urgent) {
 void task_open(Tasks *tasks, Task *task, const TaskType *type, Workflow *workflow, bool urgent) {
     CHECK(type->extra || !workflow->tasks.own);
     *task = (Task){type, workflow, .due_ms = workflow->tasks.due_ms, .tasks = tasks,
-                   .line = &tasks->lines};
+                   .line = tasks->lines};
     if (urgent)
         task->due_ms = now_ms(tasks);
     task->job.type = &type->job;
@@ -761,12 +761,12 @@ static void consider(NextStart *best, PoolLine *line, Standing standing, int64_t
  * while theirs has none, so a backlog takes no memory. Pools share the hosts' queues, so with pools
  * those move on, and a poll that finds no room steps aside. */
 static int64_t start_due(Tasks *tasks) {
-    PoolLine *only = tasks->lines.next ? NULL : &tasks->lines;
+    PoolLine *only = tasks->lines->next ? NULL : tasks->lines;
     for (int i = 0; i < START_SLICE; i++) {
         NextStart turn = {.at_ms = NEVER_MS}, aside = turn, timer = turn;
         for (Standing standing = 0; standing < STANDING_COUNT; standing++) {
             consider(&turn, only, standing, hosts_next_ms(&tasks->hosts, standing));
-            for (PoolLine *line = &tasks->lines; line; line = line->next) {
+            for (PoolLine *line = tasks->lines; line; line = line->next) {
                 consider(&aside, line, standing, first_ms(&line->polls[standing]));
                 consider(&timer, line, standing, first_ms(&line->timers[standing]));
             }
@@ -788,7 +788,7 @@ static int64_t start_due(Tasks *tasks) {
 /* Queues the render that has waited longest, of those for which a browser now has room. */
 static bool resume_render(Tasks *tasks) {
     HeapNode *best = NULL;
-    for (const PoolLine *line = &tasks->lines; line; line = line->next) {
+    for (const PoolLine *line = tasks->lines; line; line = line->next) {
         for (Standing standing = 0; standing < STANDING_COUNT; standing++) {
             HeapNode *first = heap_first(&line->renders[standing]);
             if (first && (!best || first->at < best->at) &&
