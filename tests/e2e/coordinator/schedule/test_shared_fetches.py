@@ -1,13 +1,17 @@
 """Workflows that make the same request share it, and nothing else."""
 
+import os
 import random
+import signal
 import threading
 
 import pytest
 
-from support import Feed, Response
+from releases.build import release_build
+from support import Daemon, Feed, Response, free_port
 from support.sharing import config_of, fired_pairs, watch_one_url
 from support.sources import wait_first_polls
+from support.stored import feed_workflow, put
 
 
 def where(pattern):
@@ -57,14 +61,65 @@ def test_only_the_same_request_is_shared(origin, coordinator):
     assert len(origin.requests) == len(differences)
 
 
-def test_a_poll_on_request_fetches_afresh(origin, coordinator, cleanup):
-    held = Held(Feed("old"), cleanup)
-    url = origin.serve_in_turn("/feed", held, Feed("old", "new"))
+def test_a_stored_workflow_shares_with_none_of_the_file(origin, coordinator):
+    url = origin.serve("/feed", Feed("private"))
+    config = config_of({"file": {"url": url, "every": "200ms"}})
+    config["settings"]["allow_private"] = ["127.0.0.1"]
+    running = coordinator(config)
+    put(running, "stored", feed_workflow(url, trigger={"every": "200ms"}))
+    running.wait_runs(2)
+    before = len(origin.requests), running.stats()["polls"]["total"]
+    running.wait_until(lambda: running.stats()["polls"]["total"] >= before[1] + 12)
+    assert len(origin.requests) - before[0] >= 10
+
+
+def test_the_releases_worker_fetches_for_each_and_a_newer_one_for_all(
+        origin, picket, coordinator, remote_worker, supervise, tmp_path):
+    endpoint, url = f"tcp://127.0.0.1:{free_port()}", origin.serve("/feed", Feed("one"))
+    picket("keygen", "keys")
+    running = coordinator(config_of({name: {"url": url, "every": "1h"} for name in "abc"}),
+                          workers=0, args=["--fleet", endpoint, "--keys", "keys"])
+    supervise(Daemon([release_build() / "picket-worker", "--join", endpoint, "--key",
+                      "keys/worker.key"], tmp_path, "old")).start()
+    running.wait_runs(3)
+    assert len(origin.requests) == 3
+    remote_worker(endpoint, "keys/worker.key")
+    running.wait_until(lambda: len(running.stats()["workers"]) == 2)
+    url = origin.serve("/moved", Feed("two"))
+    running.reload(config_of({name: {"url": url, "every": "1h"} for name in "abc"}))
+    running.wait_runs(6)
+    assert len(origin.received("/moved")) == 1
+
+
+def test_a_worker_that_dies_with_the_fetch_costs_one_more_request(origin, coordinator, cleanup):
+    held = Held(Feed("one"), cleanup)
+    url = origin.serve_in_turn("/feed", held, Feed("one"))
     running = coordinator(config_of({name: {"url": url, "every": "1h"} for name in "abc"}))
     origin.wait_requests(1)
+    os.kill(running.family()[1], signal.SIGKILL)
+    running.wait_runs(3)
+    assert len(origin.requests) == 2
+
+
+def test_many_on_a_url_that_hangs_hold_one_slot_of_its_host(origin, coordinator, cleanup):
+    held = Held(Feed(), cleanup)
+    url = origin.serve("/hangs", held)
+    running = coordinator(config_of({
+        **{f"a{n}": {"url": url, "every": "1h"} for n in range(600)},
+        "well": {"url": origin.serve("/feed", Feed()), "every": "100ms"}}, concurrency=2))
+    origin.wait_requests(3, "/feed")
     held.open.set()
-    assert [running.poll(name)["fired"] for name in "abc"] == [1, 1, 1]
-    assert len(origin.requests) == 4
+    wait_first_polls(running, "a0", "a599")
+    assert len(origin.received("/hangs")) == 1
+
+
+def test_a_poll_on_request_fetches_afresh(origin, coordinator):
+    url = origin.serve_in_turn("/feed", Feed("old"), Feed("old", "new"))
+    config = config_of({"w": {"every": "1h"}})
+    config["workflows"]["w"]["sources"] = {name: url for name in "abc"}
+    running = coordinator(config)
+    running.wait_runs(3)
+    assert running.poll("w")["fired"] == 3 and len(origin.requests) == 1 + 3
 
 
 def test_a_304_settles_only_those_that_read_that_version(origin, coordinator):
