@@ -90,6 +90,8 @@ static Str as_name(const char *text) {
 
 static Str describe_query(Call *call) {
     CLEANUP(buf_free) Buf text = {0};
+    if (str_contains(str_of(call->route), STR(" /v1/workers/")))
+        buf_printf(&text, "worker=%s", as_name(call->subject).data);
     for (size_t i = 0; i < value_count(call->query); i++) {
         const Member *member = &call->query->members[i];
         if (str_is(member->name, "workflow"))

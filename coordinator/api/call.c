@@ -12,6 +12,7 @@
 #include "common/text/text.h"
 #include "coordinator/api/audit.h"
 #include "coordinator/api/state.h"
+#include "coordinator/catalog/span.h"
 
 /* However busy the runs are, a long poll sleeps between looks: so long that the looks of all who
  * sleep take about a tenth of the loop. */
@@ -204,6 +205,14 @@ void call_refuse(Call *call, HttpStatus status, const char *hint, const char *fm
 }
 
 void call_fail(Call *call, const Error *err) {
+    /* Whichever handler missed the workflow, the name that is suggested must be the caller's. */
+    const Engine *engine = *call->prefix && call->subject ? call_engine_if_up(call) : NULL;
+    Error own;
+    if (engine && err->code == ERR_NOT_FOUND &&
+        str_starts_with(str_of(err->hint), STR("Did you mean"))) {
+        span_refuse(engine_catalog(engine), call->prefix, call->subject, &own);
+        err = &own;
+    }
     call_refuse(call, problem_status_of(err), err->hint, "%s", err->message);
 }
 

@@ -150,6 +150,15 @@ static bool must_answer(const Call *call) {
     return call_engine_if_up(call) || !view_of(call)->database_up;
 }
 
+static bool is_left_to_this_node(const Passing *passing, const ClusterNode *leader, bool late) {
+    if (passing->relay)
+        return passing->vouching; /* the leader has had its time for that */
+    if (must_answer(passing->call))
+        return true;
+    return passing->vouching ? late || !leader || leader->is_self
+                             : late && (!leader || !passing->last.code);
+}
+
 static void advance(evutil_socket_t fd, short what, void *context) {
     (void)fd, (void)what;
     Passing *passing = context;
@@ -158,12 +167,10 @@ static void advance(evutil_socket_t fd, short what, void *context) {
     const bool late = clock_now().mono_ms >= passing->give_up_ms;
     if (call_is_abandoned(call))
         call_fail(end_passing(passing), &error_stopping);
-    else if (passing->vouching && (late || passing->relay || !leader || leader->is_self))
+    else if (is_left_to_this_node(passing, leader, late))
         routes_dispatch(end_passing(passing));
     else if (passing->relay)
         watch_relay(passing);
-    else if (must_answer(call) || (late && (!leader || !passing->last.code)))
-        routes_dispatch(end_passing(passing));
     else if (late)
         give_up(passing);
     else if (leader && !leader->is_self)

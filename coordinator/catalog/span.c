@@ -31,16 +31,21 @@ WorkflowSpan span_of_prefix(const Catalog *catalog, const char *prefix) {
 }
 
 int span_resolve(const Catalog *catalog, const char *name, WorkflowSpan *out, Error *err) {
-    if (span_find(catalog, name, out))
-        return 0;
+    return span_find(catalog, name, out) ? 0 : span_refuse(catalog, "", name, err);
+}
+
+int span_refuse(const Catalog *catalog, const char *prefix, const char *name, Error *err) {
+    const WorkflowSpan own = span_of_prefix(catalog, prefix);
     const size_t place = catalog_seek(catalog, name);
-    const size_t first = place > SUGGESTION_WINDOW / 2 ? place - SUGGESTION_WINDOW / 2 : 0;
+    const size_t first =
+        place > own.first + SUGGESTION_WINDOW / 2 ? place - SUGGESTION_WINDOW / 2 : own.first;
     const char *names[2 * SUGGESTION_WINDOW];
     size_t count = 0;
     const Definition *previous = NULL;
-    for (size_t i = first; i < catalog_count(catalog) && i < first + SUGGESTION_WINDOW; i++) {
+    for (size_t i = first; i < own.end && i < first + SUGGESTION_WINDOW; i++) {
         const WorkflowSpec *workflow = catalog_at(catalog, i);
-        if (workflow->definition->has_sources && workflow->definition != previous)
+        if (workflow->definition->has_sources && workflow->definition != previous &&
+            str_starts_with(str_of(workflow->definition->name), str_of(prefix)))
             names[count++] = workflow->definition->name;
         names[count++] = workflow->name;
         previous = workflow->definition;

@@ -17,6 +17,8 @@ bool span_find(const Catalog *catalog, const char *name, WorkflowSpan *out);
 WorkflowSpan span_of_prefix(const Catalog *catalog, const char *prefix);
 /* As span_find, with an ERR_NOT_FOUND that suggests the nearest name. */
 int span_resolve(const Catalog *catalog, const char *name, WorkflowSpan *out, Error *err);
+/* That error, with a suggestion from the names that start with prefix. */
+int span_refuse(const Catalog *catalog, const char *prefix, const char *name, Error *err);
 /* The first workflow of that name's span, or NULL. */
 const WorkflowSpec *span_first(const Catalog *catalog, const char *name);
 bool span_has(const WorkflowSpan *span, const WorkflowSpec *workflow);
