@@ -2,6 +2,13 @@
 
 enum { WIRE_SLACK_BYTES = 64 * KIB }; /* compression may make a body a little longer */
 
+/* A body that is known to need a grant asks early, and so holds little while it waits. */
+enum { EARLY_BYTES = 16 * KIB };
+
+static size_t free_bytes_of(const HttpBody *body) {
+    return body->expected > BODY_FREE_BYTES ? EARLY_BYTES : BODY_FREE_BYTES;
+}
+
 static int too_large(const HttpBody *body, Error *err) {
     const size_t unit = body->limit % MIB == 0 ? MIB : body->limit % KIB == 0 ? KIB : 1;
     const char *unit_name = unit == MIB ? "MiB" : unit == KIB ? "KiB" : " bytes";
@@ -19,12 +26,12 @@ int http_body_begin(HttpBody *body, Str encoding, int64_t length, Error *err) {
     if ((uint64_t)length > body->limit)
         return too_large(body, err);
     body->expected = (size_t)length;
-    buf_reserve(&body->bytes, length < BODY_FREE_BYTES ? (size_t)length : BODY_FREE_BYTES);
+    buf_reserve(&body->bytes, body->expected > BODY_FREE_BYTES ? EARLY_BYTES : body->expected);
     return 0;
 }
 
 static size_t room_of(const HttpBody *body) {
-    return body->grant.bytes > BODY_FREE_BYTES ? body->grant.bytes : BODY_FREE_BYTES;
+    return body->grant.bytes > free_bytes_of(body) ? body->grant.bytes : free_bytes_of(body);
 }
 
 /* False if the body has to wait before it may be that long. */
@@ -45,7 +52,7 @@ static int add_plain(HttpBody *body, Str *wire, Error *err) {
         return too_large(body, err);
     if (!make_room(body, length))
         return HTTP_BODY_WAITS;
-    if (length > BODY_FREE_BYTES && body->expected >= length)
+    if (length > free_bytes_of(body) && body->expected >= length)
         buf_reserve(&body->bytes, body->expected - body->bytes.len);
     buf_add_str(&body->bytes, *wire);
     *wire = str_from(*wire, wire->len);
