@@ -7,6 +7,7 @@ import time
 import pytest
 
 from support import Feed, Response
+from support.clock import WallClock
 from support.polling import Watch, polling_config
 from support.sources import fired, wait_first_polls
 
@@ -152,6 +153,24 @@ def test_an_item_that_leaves_unstored_is_missed(watch, feed):
     running.wait_until(lambda: alerts(running) == [("trouble", "missed")])
     running.post("/v1/workflows/w/resume")
     assert (running.workflow("w")["missed"], attention(running)) == (3, {})
+
+
+@pytest.mark.plain_build
+def test_missed_items_need_attention_for_a_day(coordinator, feed, url, tmp_path):
+    clock = WallClock(tmp_path)
+    running = wait_first_polls(coordinator(
+        config(url, max_per_poll=1, workflow={"max_pending": 1}), env=clock.env))
+    show(feed, "abcd")
+    running.poll("w")
+    show(feed, "z")
+    running.poll("w")
+    missed = running.workflow("w")["missed"]
+    for offset, expected in ("+20h", {"missed": 1}), ("+25h", {}):
+        running.stop()
+        clock.shift(offset)
+        drain(running.start())
+        running.wait_until(lambda: attention(running) == expected)
+    assert running.workflow("w")["missed"] == missed > 0
 
 
 def test_a_story_that_one_feed_of_a_group_deferred_fires_once(coordinator, origin):

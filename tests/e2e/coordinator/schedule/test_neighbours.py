@@ -57,6 +57,22 @@ def test_no_source_is_blamed_for_a_worker_that_is_behind(running, origin):
     origin.wait_requests(80, "/new")
 
 
+def test_stalled_sources_keep_to_half_of_the_slots_after_a_restart(running, cleanup):
+    hosts = {address: {"min_every": "1s"} for address in hung_addresses(cleanup, 40)}
+    urls = [f"http://{address}/" for address in hosts]
+
+    def config(timeout):
+        return {"settings": {"hosts": hosts},
+                "workflows": {"w": many(urls, timeout=timeout, every="1s")}}
+
+    picket = running(config("1200ms"), **few_files(256))
+    picket.wait_until(lambda: picket.stats()["workflows"]["failing"] == 40)
+    picket.restart(config(NEVER))
+    picket.wait_until(lambda: picket.stats()["schedule_lag_ms"]["longest_wait"] > 500
+                      and picket.stats()["polls"]["waiting"] == 8, timeout=20)
+    assert picket.stats()["workers"][0]["in_flight"] == 32
+
+
 def test_hung_databases_keep_to_their_concurrency_and_show_their_lag(running, cleanup, tmp_path):
     database = cleanup.enter_context(sqlite3.connect(tmp_path / "a.db", isolation_level=None))
     database.execute("CREATE TABLE t(id)")
