@@ -152,7 +152,7 @@ export async function actOnEach(things, act, noun, done) {
   return { text: `${counted(changed, noun)} ${done}.`, skipped };
 }
 
-// By the second click of a double click, or a held key's repeat, another button may be in its place.
+// By a double click's second click, or a held key's repeat, another button may be in its place.
 function swallowRepeat(event) {
   const isRepeat = event.detail > 1 || (event.repeat && event.key === "Enter");
   if (isRepeat && event.target.closest("[data-action], dialog button")) {

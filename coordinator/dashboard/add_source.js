@@ -8,8 +8,9 @@ import {
 import { html } from "./dom.js";
 import { buttonLink, field, outsideLink, select, textInput, wholeUrl } from "./forms.js";
 import { redraw, registerPage } from "./pages.js";
-import { actions, card, counted, errorNotice, heading, moment, place, table } from "./parts.js";
-import { itemTitle } from "./runs.js";
+import {
+  actions, card, counted, errorNotice, heading, itemTitle, moment, place, table,
+} from "./parts.js";
 
 const PREVIEW_ITEMS = 10;
 

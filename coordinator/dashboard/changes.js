@@ -5,8 +5,7 @@ import { diffBlock, hasDiff } from "./diff.js";
 import { html } from "./dom.js";
 import { buttonLink } from "./forms.js";
 import { registerPage } from "./pages.js";
-import { actions, badge, card, heading, link, moment, place } from "./parts.js";
-import { itemTitle } from "./runs.js";
+import { actions, badge, card, heading, itemTitle, link, moment, place } from "./parts.js";
 
 const CHANGES_PER_PAGE = 10;
 

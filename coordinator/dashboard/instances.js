@@ -4,9 +4,8 @@ import { get } from "./client.js";
 import { html } from "./dom.js";
 import { registerPage } from "./pages.js";
 import {
-  PAGE_SIZE, card, heading, link, moment, number, pager, place, refine, table,
+  PAGE_SIZE, card, heading, jsonBlock, link, moment, number, pager, place, refine, table,
 } from "./parts.js";
-import { jsonBlock } from "./runs.js";
 
 function instanceSummary({ id, name, data, previous }) {
   return [

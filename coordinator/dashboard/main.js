@@ -8,6 +8,7 @@ import { duration, errorNotice, heading, place, sentence } from "./parts.js";
 import { setIdentity } from "./session.js";
 
 const REFRESH_MS = 3000;
+const MAX_POSITIONS = 50;
 const THEME_KEY = "picket-theme";
 
 const viewElement = document.getElementById("view");
@@ -17,7 +18,7 @@ const positions = new Map();
 let visit = null;
 let shown = { page: null, at: 0, isError: false };
 let isIdentified = false;
-let refreshTimer;
+let refreshTimer, ageTimer;
 
 function drawTabs(section) {
   const current = pages.get(section)?.under ?? section;
@@ -31,9 +32,12 @@ function drawTabs(section) {
 function rememberPosition() {
   if (!visit?.hasArrived) return;
   const link = document.activeElement.closest("main a");
+  positions.delete(visit.entry);
   positions.set(visit.entry, {
     scroll: scrollY, href: link?.getAttribute("href"), top: link?.getBoundingClientRect().top,
+    state: visit.state,
   });
+  if (positions.size > MAX_POSITIONS) positions.delete(positions.keys().next().value);
 }
 
 // Rows may have come since, so the link that was followed goes back to where it was in the window.
@@ -51,6 +55,7 @@ function show([title, ...content], isError = false) {
   }
   shown = { page, at: Date.now(), isError, visit };
   patch(viewElement, content);
+  warn(null);
   viewElement.ariaBusy = null;
   markBusy();
   drawTabs(visit.section);
@@ -65,15 +70,15 @@ function warn(failure) {
     html("strong", { role: "alert" }, sentence(failure.message)),
     ` What you see is ${duration(Date.now() - shown.at)} old.`,
   ]);
+  clearTimeout(ageTimer);
+  if (failure) ageTimer = setTimeout(warn, 1000, failure);
 }
 
 // What is on show stays there through an outage, under a warning.
 function showFailure(failure) {
-  const isOutage = failure.status === 0 || failure.status === 429 || failure.status >= 500 ||
-    failure.status === 200;
+  const isOutage = failure.status < 400 || failure.status === 429 || failure.status >= 500;
   if (failure.status === undefined) console.error(failure);
   if (isOutage && shown.visit === visit && !shown.isError) return warn(failure);
-  warn(null);
   show(["Error", errorNotice(sentence(failure.message), failure.hint)], true);
 }
 
@@ -82,10 +87,7 @@ function missingView() {
 }
 
 async function identify() {
-  setIdentity(await get("v1/me").catch((error) => {
-    if (error.status === 404) return { role: "admin" };
-    throw error;
-  }));
+  setIdentity(await get("v1/me"));
   isIdentified = true;
 }
 
@@ -99,8 +101,8 @@ async function drawOnce(mine, isRefresh) {
     const drawing = isResting ? null : await view(mine.parameters, mine.subject, mine);
     if (mine !== visit) return;
     if (drawing) show(drawing);
-    warn(null);
-    if (!mine.hasArrived && !mine.isRefinement) restorePosition(positions.get(mine.entry));
+    else warn(null);
+    if (!mine.hasArrived && !mine.isRefinement) restorePosition(mine.earlier);
     mine.hasArrived = true;
   } catch (failure) {
     if (mine === visit) showFailure(failure);
@@ -128,8 +130,10 @@ function arrive() {
   cancelReads();
   if (!history.state?.entry) history.replaceState({ entry: Math.random() }, "");
   const { entry } = history.state;
+  const isRefinement = entry === visit?.entry;
+  if (isRefinement) positions.delete(entry);
   const mine = {
-    ...currentPlace(), entry, address: location.hash, isRefinement: entry === visit?.entry,
+    ...currentPlace(), entry, address: location.hash, isRefinement, earlier: positions.get(entry),
     state: {}, resting: false, drawing: Promise.resolve(),
     show: (drawing) => mine === visit && show(drawing),
   };

@@ -2,36 +2,13 @@
 
 import { get } from "./client.js";
 import { html } from "./dom.js";
+import { healthBanner, loadTroubledLanes } from "./health.js";
 import { registerPage } from "./pages.js";
-import { badge, byteSize, card, counted, duration, link, number, place, table } from "./parts.js";
+import { badge, byteSize, card, duration, link, number, place, table } from "./parts.js";
 import { highest, plot, sum } from "./plot.js";
 import { BROKEN_STATES, loadSources, sourceTable } from "./sources.js";
 
 const OVERVIEW_ROWS = 5;
-
-function troubles({ workflows, runs, workers, store }) {
-  const among = (count, noun, section, state) => count > 0 &&
-    link(place(section, null, { state }), `${counted(count, noun)} ${state}`);
-  return [
-    store.error && `The store is unavailable: ${store.error}`,
-    !store.error && workers.length === 0 && "No worker is present",
-    among(workflows.failing, "source", "sources", "failing"),
-    among(workflows.disabled, "source", "sources", "disabled"),
-    among(runs.failed, "run", "runs", "failed"),
-    among(runs.held, "run", "runs", "held"),
-  ].filter(Boolean);
-}
-
-function healthBanner(stats) {
-  const found = troubles(stats);
-  const stalled = stats.store.error || stats.workers.length === 0;
-  const [tone, verdict] = stalled ? ["bad", "Work has stopped"]
-    : found.length > 0 ? ["warn", "Needs attention"] : ["good", "All is well"];
-  return html("section", { class: `health ${tone}` },
-    html("h1", null, verdict),
-    html("ul", null, found.map((trouble) => html("li", null, trouble))),
-    html("p", null, `Version ${stats.version}, up ${duration(stats.uptime_s * 1000)}`));
-}
 
 function tiles({ workflows, polls, runs, schedule_lag_ms: lag, store }) {
   const tile = (title, value, ...notes) => html("div", { class: "card" },
@@ -73,20 +50,30 @@ function workerTable(workers) {
     ["Workflows", (worker) => number(worker.workflows), "figure"],
     ["In flight", (worker) => number(worker.in_flight), "figure"],
     ["Polls", (worker) => number(worker.polls), "figure"],
-  ], workers.sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true })),
-  "No worker is present, so nothing is polled or delivered.");
+  ], workers.sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true })), "");
+}
+
+// A token with a prefix may not see it.
+function loadHistory() {
+  return get("v1/stats/history").catch((error) => {
+    if (error.status !== 403) throw error;
+  });
 }
 
 async function overviewView() {
-  const [stats, history] = await Promise.all([get("v1/stats"), get("v1/stats/history")]);
+  const [stats, history, lanes] =
+    await Promise.all([get("v1/stats"), loadHistory(), loadTroubledLanes()]);
   const anyBroken = !stats.store.error && stats.workflows.failing + stats.workflows.disabled > 0;
   const broken = anyBroken && await loadSources(BROKEN_STATES, {}, OVERVIEW_ROWS);
   return ["Overview",
-    healthBanner(stats),
+    healthBanner(stats, lanes),
+    stats.workflows.total === 0 && !stats.store.error && card(null,
+      html("p", { class: "empty" }, "Nothing is watched yet. ",
+        link(place("add"), "Add a source"))),
     tiles(stats),
-    plots(history),
+    history && plots(history),
     broken && card("Broken sources", sourceTable(broken.sources)),
-    card("Workers", workerTable(stats.workers))];
+    stats.workers.length > 0 && card("Workers", workerTable(stats.workers))];
 }
 
 registerPage("overview", { list: overviewView, tab: { label: "Overview", order: 10 } });

@@ -7,6 +7,9 @@
  * @property {Record<string, any>} state The view's own, from one drawing to the next.
  * @property {(drawing: Drawing) => void} show Shows something before the view has finished.
  * @property {boolean} resting Set it, and the view is called again only by `redraw`.
+ * @property {boolean} [hasArrived] The view has finished a drawing.
+ * @property {{state: Record<string, any>, href?: string}} [earlier] After Back or Forward: the
+ *   state of the last stay here, and the link by which it ended.
  *
  * @callback View It is called every few seconds, and after each action.
  * @param {Record<string, string>} parameters The address's query.

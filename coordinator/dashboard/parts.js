@@ -7,6 +7,8 @@ import { currentPlace, redraw } from "./pages.js";
 
 export const PAGE_SIZE = 50;
 export const NOTHING = "–";
+const TITLE_FIELDS = ["title", "name", "subject", "text", "message", "key", "link"];
+const TITLE_LENGTH = 200;
 const TYPING_PAUSE_MS = 250;
 
 const TONES = {
@@ -53,12 +55,20 @@ export function byteSize(bytes) {
   return rounded(bytes / 1024 ** power, ["B", "KiB", "MiB", "GiB", "TiB"][power]);
 }
 
+/**
+ * A time in the reader's zone. Anything else, such as a duration, stays as it is.
+ * @type {(text: string) => string}
+ */
+export function fullTime(text) {
+  return Number.isNaN(Date.parse(text)) ? text : new Date(text).toLocaleString();
+}
+
 /** @type {(text: ?string) => Content} */
 export function moment(text) {
   if (!text) return NOTHING;
   const ms = Math.round((Date.parse(text) - Date.now()) / 1000) * 1000;
   const words = ms === 0 ? "now" : ms > 0 ? `in ${duration(ms)}` : `${duration(-ms)} ago`;
-  return html("time", { datetime: text, title: new Date(text).toLocaleString() }, words);
+  return html("time", { datetime: text, title: fullTime(text) }, words);
 }
 
 /** @type {(parameters: Record<string, unknown>) => string} */
@@ -111,6 +121,25 @@ export function errorNotice(message, hint, tone = "bad") {
     html("p", null, message), hint && html("p", { class: "hint" }, withCode(hint)));
 }
 
+/**
+ * A few words to know an item by. They are never blank, as they may be all there is of a link.
+ * @type {(item: any) => string}
+ */
+export function itemTitle(item) {
+  const shortened = (text) => (typeof text === "string" ? text.trim().slice(0, TITLE_LENGTH) : "");
+  const title = TITLE_FIELDS.map((name) => shortened(item?.[name]))
+    .find((text) => /[^\s\p{Cc}\p{Default_Ignorable_Code_Point}\u2800]/u.test(text));
+  if (title) return title;
+  if (Array.isArray(item?.items)) return counted(item.items.length, "item");
+  return shortened(JSON.stringify(item ?? null));
+}
+
+/** @type {(value: unknown, label: string) => HTMLElement} */
+export function jsonBlock(value, label) {
+  return html("pre", { tabindex: 0, role: "group", "aria-label": label },
+    JSON.stringify(value ?? null, null, 2));
+}
+
 /** @type {(pairs: [string, Content][]) => HTMLElement} */
 export function facts(pairs) {
   return html("dl", { class: "facts" }, pairs.filter(([, value]) => value || value === 0).map(
@@ -161,21 +190,23 @@ function searchSoon({ target }) {
  * @param {Record<string, string>} parameters
  * @param {[string, number][]} counts
  * @param {string} searchLabel
+ * @param {...Content} filters More of them, for beside the field.
  * @returns {HTMLElement}
  */
-export function toolbar(section, parameters, counts, searchLabel) {
+export function toolbar(section, parameters, counts, searchLabel, ...filters) {
   const chip = (state, label, count) => html("a", {
     href: place(section, null, { ...parameters, state, after: null }),
     "aria-current": (parameters.state ?? null) === state && "true",
   }, label, count !== undefined && html("span", { class: "count" }, number(count)));
   // The counts are of everything, so they would mislead beside a narrower list.
-  const narrowed = parameters.q || parameters.workflow;
+  const narrowed = parameters.q || parameters.workflow || parameters.since || parameters.until;
   return html("div", { class: "toolbar" },
     html("input", {
       id: "search", type: "search", value: parameters.q, placeholder: searchLabel,
       "aria-label": searchLabel, "aria-keyshortcuts": "/", autocomplete: "off", spellcheck: "false",
       oninput: searchSoon,
     }),
+    filters,
     html("nav", { class: "chips", "aria-label": "Filter by state" },
       chip(null, "All"),
       counts.map(([state, count]) =>

@@ -1,51 +1,17 @@
-// The list of runs, newest first, and the page of one.
+// The list of runs, newest first.
 
-import { actionButton } from "./actions.js";
-import { get, send } from "./client.js";
+import { get } from "./client.js";
 import { html } from "./dom.js";
 import { registerPage } from "./pages.js";
 import {
-  PAGE_SIZE, actions, badge, capitalised, card, counted, errorNotice, facts, heading, link, moment,
-  pager, place, table, toolbar,
+  PAGE_SIZE, badge, card, errorNotice, heading, itemTitle, link, moment, pager, place, refine,
+  sentence, table, toolbar,
 } from "./parts.js";
+import { bulkButtons, runButtons } from "./run_actions.js";
+import { runView } from "./run_page.js";
+import { RunSearch } from "./run_search.js";
 
-const TITLE_FIELDS = ["title", "name", "subject", "text", "message", "key"];
-const TITLE_LENGTH = 200;
-// A search answers in short pages. After this many, the reader is asked whether to go on.
-const MAX_SEARCH_PAGES = 80;
-
-const RUN_COMMANDS = {
-  pending: ["cancel"],
-  running: ["cancel"],
-  waiting: ["cancel"],
-  held: ["release", "cancel"],
-  failed: ["retry", "replay"],
-  succeeded: ["replay"],
-  cancelled: ["replay"],
-};
-
-const RUN_WARNINGS = {
-  cancel: "Its remaining steps will not run.",
-  replay: "Every step will run again, as a new delivery.",
-};
-
-/** @type {(item: unknown) => string} */
-export function itemTitle(item) {
-  const field = TITLE_FIELDS.find((name) => typeof item?.[name] === "string" && item[name]);
-  if (field) return item[field].slice(0, TITLE_LENGTH);
-  if (Array.isArray(item?.items)) return counted(item.items.length, "item");
-  return JSON.stringify(item ?? null).slice(0, TITLE_LENGTH);
-}
-
-function runButtons({ id }, commands) {
-  return actions(commands.map((command) => actionButton(capitalised(command), {
-    subject: `run ${id}`,
-    primary: !RUN_WARNINGS[command],
-    ask: () => RUN_WARNINGS[command] &&
-      { text: `${capitalised(command)} run ${id}?`, detail: RUN_WARNINGS[command] },
-    run: async () => `Run ${id} is ${(await send("POST", `v1/runs/${id}/${command}`)).state}.`,
-  })));
-}
+const STATES = ["pending", "running", "waiting", "held", "succeeded", "failed", "cancelled"];
 
 function runSummary(run) {
   return [
@@ -56,95 +22,105 @@ function runSummary(run) {
   ];
 }
 
-/** @type {(runs: object[], whenEmpty: string) => HTMLElement} */
-export function runTable(runs, whenEmpty) {
-  const everyday = (run) => RUN_COMMANDS[run.state].filter((command) => command !== "replay");
+/**
+ * @param {object[]} runs
+ * @param {string} whenEmpty
+ * @param {(id: string) => void} [onChange] Is told of a run that the reader acts on.
+ * @returns {HTMLElement}
+ */
+export function runTable(runs, whenEmpty, onChange) {
   return table([
     ["State", (run) => badge(run.state)],
     ["Item", runSummary, "main"],
     ["Created", (run) => moment(run.created_at), "wide"],
-    ["Actions", (run) => runButtons(run, everyday(run)), "wide buttons"],
+    ["Actions", (run) => runButtons(run, { brief: true, onChange }), "wide buttons"],
   ], runs, whenEmpty);
 }
 
-async function loadRuns({ workflow, state, q, after }) {
-  const runs = [];
-  let next = after;
-  for (let pages = 0; pages < MAX_SEARCH_PAGES; pages++) {
-    const page = await get("v1/runs", {
-      workflow, state, q, after: next, order: "newest", limit: PAGE_SIZE - runs.length,
-    });
-    runs.push(...page.runs);
-    next = page.next;
-    if (!next || runs.length === PAGE_SIZE) break;
+// The address holds instants, so that it means the same in any time zone. The fields hold the
+// reader's days, and the last day counts whole.
+function dayField(label, name, instant) {
+  const daysLater = name === "until" ? 1 : 0;
+  const shown = new Date(Date.parse(instant) - daysLater);
+  shown.setMinutes(shown.getMinutes() - shown.getTimezoneOffset());
+  function onchange({ target }) {
+    const day = new Date(`${target.value}T00:00`);
+    day.setDate(day.getDate() + daysLater);
+    refine({ [name]: day.toJSON() });
   }
-  return { runs, next };
+  return html("label", { key: name }, label,
+    html("input", { type: "date", name, value: shown.toJSON()?.slice(0, 10), onchange }));
 }
 
-function bulkActions({ workflow, state, q }, runs) {
-  const commands = { failed: ["retry"], held: ["release", "cancel"] }[state];
-  const which = `every ${state} run${workflow ? ` of ${workflow}` : ""}`;
-  return commands && !q && runs.length > 1 && actions(commands.map((command) => actionButton(
-    `${capitalised(command)} all`, {
-      ask: () => ({ text: `${capitalised(command)} ${which}?` }),
-      async run() {
-        const { changed } = await send("POST", `v1/runs/${command}`, { query: { workflow, state } });
-        return `${counted(changed, "run")} changed.`;
-      },
-    })));
+function dateRange(parameters) {
+  const { since, until } = parameters;
+  const anyDate = place("runs", null, { ...parameters, since: null, until: null, after: null });
+  return html("div", { class: "range" },
+    dayField("From", "since", since), dayField("To", "until", until),
+    (since || until) && link(anyDate, "Any date"));
 }
 
-async function runsView(parameters) {
-  const [stats, { runs, next }] = await Promise.all([get("v1/stats"), loadRuns(parameters)]);
+function frame(parameters, counts, buttons, ...content) {
   const title = parameters.workflow ? `Runs of ${parameters.workflow}` : "Runs";
   return [title,
-    heading(title, bulkActions(parameters, runs)),
-    toolbar("runs", parameters, Object.entries(stats.runs), "Search items and keys"),
-    card(null, runTable(runs, next ? "No run fits so far. The next page looks further back."
-      : "No run fits.")),
-    pager("runs", parameters, next)];
+    heading(title, buttons),
+    toolbar("runs", parameters, STATES.map((state) => [state, counts?.[state]]),
+      "Search items and keys", dateRange(parameters)),
+    content];
 }
 
-/** @type {(value: unknown, label: string) => HTMLElement} */
-export function jsonBlock(value, label) {
-  return html("pre", { tabindex: 0, role: "group", "aria-label": label },
-    JSON.stringify(value ?? null, null, 2));
+async function searchDrawing(parameters, query, visit) {
+  const search = visit.state.search ??= visit.earlier?.state.search ?? new RunSearch(query);
+  // The reader may have changed the run whose page they come back from.
+  const visited = !visit.hasArrived && search.runs.find(({ id }) => isLinkTo(id, visit.earlier));
+  if (visited) search.changed.add(visited.id);
+  const whenEmpty = () => (search.next ? "No run fits so far. The next page looks further back."
+    : "No run fits.");
+  const drawing = () => frame(parameters, null, null,
+    search.status(),
+    (search.endedAt || search.runs.length > 0) &&
+      card(null, runTable(search.runs, whenEmpty(), (id) => search.changed.add(id))),
+    search.endedAt && pager("runs", parameters, search.next));
+  await search.advance(() => visit.show(drawing()));
+  return drawing();
 }
 
-function stepEntry(step) {
-  const notes = [
-    step.kind,
-    step.attempts > 0 && counted(step.attempts, "attempt"),
-    step.elements > 0 && `${step.elements_done} of ${counted(step.elements, "element")} done`,
-  ];
-  return html("li", null,
-    html("p", { class: "step-line" }, badge(step.state), html("strong", null, step.id),
-      html("span", { class: "note" }, notes.filter(Boolean).join(", "))),
-    step.error && html("p", { class: "error-text" }, step.error),
-    step.result !== undefined && step.result !== null && jsonBlock(step.result, "Result"));
+function isLinkTo(id, position) {
+  return position?.href === place("runs", id);
 }
 
-function stepList(steps) {
-  return steps.length === 0 ? html("p", { class: "empty" }, "No step has started.")
-    : html("ol", { class: "steps" }, steps.map(stepEntry));
+// Whether newer runs would push the one whose link has the focus off the end of the page.
+function wouldLoseFocus(shown, fresh, position) {
+  const run = shown?.runs.find(({ id }) => isLinkTo(id, position));
+  return run && fresh.next && BigInt(run.id) < BigInt(fresh.next);
 }
 
-async function runView(parameters, id) {
-  const run = await get(`v1/runs/${encodeURIComponent(id)}`);
-  return [`Run ${run.id}`,
-    heading(`Run ${run.id}`, badge(run.state), runButtons(run, RUN_COMMANDS[run.state])),
-    errorNotice(run.reason, run.hint, run.state === "failed" ? "bad" : "warn"),
-    card(null, facts([
-      ["Workflow", link(place("sources", run.workflow), run.workflow)],
-      ["Created", moment(run.created_at)],
-      ["Goes on", run.wake_at && moment(run.wake_at)],
-      ["Finished", run.finished_at && moment(run.finished_at)],
-      ["Replays", run.replay || null],
-      ["Instance", run.instance],
-      ["Key", html("code", null, run.key)],
-    ])),
-    html("div", { class: "halves" },
-      card("Steps", stepList(run.steps)), card("Item", jsonBlock(run.item, "Item")))];
+async function listDrawing(parameters, query, { state, earlier, hasArrived }) {
+  const [stats, fresh] = await Promise.all([
+    get("v1/stats"), get("v1/runs", { ...query, order: "newest", limit: PAGE_SIZE }),
+  ]);
+  const shown = state.page ?? earlier?.state.page;
+  const focus = hasArrived ? { href: document.activeElement.getAttribute("href") } : earlier;
+  const isKept = wouldLoseFocus(shown, fresh, focus);
+  const { runs, next } = state.page = isKept ? shown : fresh;
+  return frame(parameters, stats.runs, (runs.length > 1 || next) && bulkButtons(query),
+    card(null, runTable(runs, "No run fits.")),
+    pager("runs", parameters, next),
+    isKept && html("p", { class: "notice warn floating" },
+      "There are newer runs. The list stands still while a run's link has the focus."));
+}
+
+async function runsView(parameters, subject, visit) {
+  const { workflow, state, q, since, until, after } = parameters;
+  const query = { workflow, state, q, since, until, after };
+  try {
+    return await (q ? searchDrawing : listDrawing)(parameters, query, visit);
+  } catch (error) {
+    // The fields stay, so that what they hold can be mended.
+    if (error.status !== 400) throw error;
+    visit.resting = true;
+    return frame(parameters, null, null, errorNotice(sentence(error.message), error.hint));
+  }
 }
 
 registerPage("runs", { list: runsView, one: runView, tab: { label: "Runs", order: 30 } });

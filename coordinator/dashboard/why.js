@@ -5,9 +5,8 @@ import { send } from "./client.js";
 import { html } from "./dom.js";
 import { field, textInput } from "./forms.js";
 import {
-  actions, badge, card, errorNotice, link, moment, number, place, table, withCode,
+  actions, badge, card, errorNotice, itemTitle, link, moment, number, place, table, withCode,
 } from "./parts.js";
-import { itemTitle } from "./runs.js";
 import { sourcePath } from "./source_actions.js";
 
 const MAX_ROWS = 50;

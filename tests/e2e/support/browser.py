@@ -72,6 +72,20 @@ class Page:
         except StaleElementReferenceException:
             self.control(label).click()
 
+    def double_click(self, label, between):
+        """Two clicks on one spot. `between` waits for what the first one does to the page."""
+        x, y = self.driver.execute_script("""const box = arguments[0].getBoundingClientRect();
+            return [box.right - 10, box.top + 10]""", self.control(label))
+
+        def click(count):
+            for kind in ("mousePressed", "mouseReleased"):
+                self.driver.execute_cdp_cmd("Input.dispatchMouseEvent", {
+                    "type": kind, "x": x, "y": y, "button": "left", "clickCount": count})
+
+        click(1)
+        between()
+        click(2)
+
     def confirm(self):
         """Says yes to the question that an action asks, and gives its text."""
         button = self.find("#question[open] .primary")

@@ -97,7 +97,7 @@ def test_held_runs_can_be_released_and_cancelled_on_a_phone(coordinator, origin,
     page.open(picket.url + "/#/runs?state=held", width=360)
     page.press("Cancel all")
     page.confirm()
-    page.wait_text("#toast", "4 runs changed")
+    page.wait_text("#toast", "4 runs cancelled")
     assert picket.stats()["runs"]["cancelled"] == 4
 
 
@@ -108,8 +108,7 @@ def test_the_page_asks_for_a_token_and_remembers_it_and_the_theme(coordinator, p
     page.find("dialog[open] input").send_keys("mistyped", Keys.ENTER)
     page.wait_text("dialog[open]", "That token is wrong")
     page.find("dialog[open] input").send_keys("reader-44ab", Keys.ENTER)
-    page.press("Pause")
-    page.wait_text("#toast", "may only read")
+    page.wait_text("#identity", "read only")
 
     background = "getComputedStyle(document.body).backgroundColor"
     before = page.value(background)
