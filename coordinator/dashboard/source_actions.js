@@ -1,6 +1,6 @@
 // What can be done to one source, and to all that fit a filter.
 
-import { actionButton, tell } from "./actions.js";
+import { actOnEach, actionButton, tell } from "./actions.js";
 import { get, send } from "./client.js";
 import { html } from "./dom.js";
 import { field, textInput, wholeUrl } from "./forms.js";
@@ -10,9 +10,10 @@ import { actions, card, counted, number, place, sentence } from "./parts.js";
 
 const PUSHED_TRIGGERS = ["webhook", "stream"];
 const PATIENCE_MS = 5000;
+const PROGRESS_EVERY = 20;
 
 const BULK_COMMANDS = {
-  poll: { label: "Poll", detail: "Each host's limits apply, so many sources take a while." },
+  poll: { label: "Poll", done: "polled", detail: "Each host's limits apply." },
   pause: { label: "Pause", done: "paused", detail: "They are not read until they are resumed." },
   resume: {
     label: "Resume", done: "resumed",
@@ -92,45 +93,100 @@ export function sourceButtons(source) {
   ];
 }
 
-// The coordinator carries a command through, so the page need not wait for the last of many polls.
-async function pollMany(filters, count) {
-  const outcome = send("POST", "v1/bulk/poll", { query: filters, slow: true }).then(pollOutcome);
-  const early = await Promise.race([outcome, new Promise((end) => setTimeout(end, PATIENCE_MS))]);
-  if (early) return early;
-  outcome.then(tell, ({ status, message }) =>
-    [0, 504].includes(status) || tell({ text: sentence(message), failed: true }));
-  return `Polling ${counted(count, "source")}. This goes on if you leave the page.`;
+/**
+ * A source's last error, less the URL and host that make it differ from its neighbours'.
+ * @type {(source: {last_error: ?string, url: ?string}) => string}
+ */
+export function causeOf({ last_error: error, url }) {
+  const host = url?.match(/\/\/([^/:]+)/)?.[1];
+  const text = (error ?? "no error is known").replace(`${url}: `, "")
+    .replace(/https?:\/\/\S*[^\s:,)]/g, "…").replace(/\d+ ms\b/g, "… ms");
+  return host?.includes(".") ? text.replaceAll(host, "…") : text;
+}
+
+/**
+ * @param {Record<string, string>} filters As /v1/workflows takes them.
+ * @param {(sources: any[]) => void} take Is given them page by page.
+ * @returns {Promise<void>}
+ */
+export async function eachPageOfSources(filters, take) {
+  let after;
+  do {
+    const page = await get("v1/workflows", { ...filters, after, limit: 1000 });
+    take(page.workflows);
+    after = page.next;
+  } while (after);
+}
+
+// A whole group takes one request, and the coordinator carries that through.
+async function planForGroup(verb, workflow) {
+  const { sources } = await get(sourcePath(workflow));
+  async function run() {
+    const answer = send("POST", `${sourcePath(workflow)}/${verb}`, { slow: true });
+    if (verb !== "poll") {
+      return `${counted((await answer).workflows, "source")} ${BULK_COMMANDS[verb].done}.`;
+    }
+    const outcome = answer.then(pollOutcome);
+    const early = await Promise.race([outcome, new Promise((end) => setTimeout(end, PATIENCE_MS))]);
+    if (early) return early;
+    outcome.then(tell, ({ status, message }) =>
+      [0, 504].includes(status) || tell({ text: sentence(message), failed: true }));
+    return "The polls go on, also if you leave the page.";
+  }
+  return { count: sources?.total ?? 1, run };
+}
+
+async function actOnOne(verb, name) {
+  if (verb !== "remove") {
+    return send("POST", `${sourcePath(name)}/${verb}`, { slow: verb === "poll" });
+  }
+  return send("DELETE", sourcePath(name)).catch((error) => {
+    if (error.status === 409) error.message = "they are in the config file";
+    throw error;
+  });
+}
+
+// The names are fixed before the question, so that it acts on no more than it asked about.
+async function planForEach(verb, { cause, ...filters }) {
+  const names = [];
+  await eachPageOfSources(filters, (sources) => names.push(...sources
+    .filter((one) => (!cause || causeOf(one) === cause) && (verb !== "poll" || isPolled(one)))
+    .map(({ name }) => name)));
+  const { done } = BULK_COMMANDS[verb];
+  let count = 0;
+  const act = (name) => {
+    if (++count % PROGRESS_EVERY === 0) tell(`${number(count)} of ${number(names.length)}…`);
+    return actOnOne(verb, name);
+  };
+  return {
+    count: names.length,
+    run: () => actOnEach(names, act, "source", done),
+    note: " They are taken one by one, so keep this tab open.",
+  };
 }
 
 /**
  * A button for all the sources that fit. It asks first, with their number at that moment.
  * @param {"poll" | "pause" | "resume" | "remove"} verb
- * @param {Record<string, string>} filters As /v1/workflows takes them.
+ * @param {Record<string, string>} filters As /v1/workflows takes them, and `cause`.
  * @param {string} scope Says which they are: "of news".
  * @returns {HTMLElement}
  */
 export function bulkButton(verb, filters, scope) {
-  const { label, done, detail, role } = BULK_COMMANDS[verb];
-  const path = `v1/bulk/${verb}`;
-  let count;
+  const { label, detail, role } = BULK_COMMANDS[verb];
+  const isWholeGroup = verb !== "remove" && Object.keys(filters).join() === "workflow";
+  let plan;
   return actionButton(`${label} all`, {
     role,
     subject: `sources ${scope}`,
     async ask() {
-      const plan = await send("POST", path, { query: { ...filters, dry_run: true } });
-      count = plan.workflows;
-      if (count > 0) return { text: `${label} ${counted(count, "source")} ${scope}?`, detail };
-      return plan.kept > 0 ? "These sources are in the config file, so remove them there."
-        : `There is no source to ${verb}.`;
-    },
-    async run() {
-      if (verb === "poll") return pollMany(filters, count);
-      const { workflows, kept } = await send("POST", path, { query: filters, slow: true });
-      return {
-        text: `${counted(workflows, "source")} ${done}.`,
-        skipped: kept > 0 ? [{ reason: "they are in the config file", count: kept }] : [],
+      plan = await (isWholeGroup ? planForGroup(verb, filters.workflow)
+        : planForEach(verb, filters));
+      return plan.count === 0 ? `There is no source to ${verb}.` : {
+        text: `${label} ${counted(plan.count, "source")} ${scope}?`, detail: [detail, plan.note],
       };
     },
+    run: () => plan.run(),
   });
 }
 

@@ -58,7 +58,7 @@ function sourceFacts(source) {
     ["Title", source.title],
     ["URL", url],
     ["Group", group && link(place("sources", group), group)],
-    ["Category", category && link(place("sources", null, { category }), category)],
+    ["Category", category],
     ["Trigger", source.trigger],
     ["Every", polled && duration(source.every_s * 1000)],
     ["Last poll", polled && moment(source.last_poll)],

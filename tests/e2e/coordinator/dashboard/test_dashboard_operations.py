@@ -4,7 +4,7 @@ from support import Feed, free_port, wait_for
 from support.browser import MARKUP
 from support.cluster import Cluster, cluster_url, create_database
 from support.hooks import hook_workflow, push
-from support.stored import feed_workflow, open_config
+from support.stored import feed_workflow, open_config, put
 
 
 def test_a_channel_that_is_down_comes_first_with_its_error_and_backlog(
@@ -82,3 +82,28 @@ def test_a_follower_shows_the_nodes_and_drains_a_worker_of_a_pool(
     assert "No other worker is in the pool dmz" in page.confirm()
     page.wait_text("#toast", "far gets no more jobs")
     assert "far" not in working() and working()
+
+
+def test_the_audit_log_is_for_admins_and_a_prefix_has_no_pages_that_refuse(
+        coordinator, page, proxied):
+    tokens = {"acme": {"token": "acme-7741", "role": "edit", "prefix": "acme."}}
+    picket = coordinator(open_config(settings={"api_token": "admin-2290", "tokens": tokens}),
+                         token="admin-2290")
+    put(picket, "own", hook_workflow())
+    put(picket, "acme.hook", hook_workflow(), Authorization="Bearer acme-7741")
+    picket.request("GET", "/v1/stats", headers={"Authorization": "Bearer mistyped"})
+
+    page.open(proxied(picket) + "/#/sources/acme.hook")
+    page.sign_in("acme-7741")
+    page.press("Pause acme.hook")
+    page.wait_text("#toast", "paused")
+    assert page.texts("#tabs a") == ["Overview", "Sources", "Runs", "Channels", "Instances"]
+    page.press("Sign out")
+    page.sign_in("admin-2290")
+    page.press("Cluster")
+    page.wait_text("main", "This one runs alone")
+    page.press("Audit")
+    page.wait_text("tbody", "put own")
+    page.wait_text("tbody", "HTTP 401")
+    page.find("[name=token]").send_keys("acme\n")
+    wait_for(lambda: page.texts("td.main p:first-child") == ["pause acme.hook", "put acme.hook"])
