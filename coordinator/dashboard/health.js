@@ -41,7 +41,7 @@ export const ATTENTION = {
   },
   failing: {
     says: (count) => `${counted(count, "source")} failing`,
-    where: place("broken"),
+    where: place("sources", null, { state: "failing" }),
     remedy: "Picket keeps trying. Mend the cause, or move or remove the source.",
   },
   disabled: {

@@ -115,9 +115,9 @@ def test_a_closed_receiver_needs_attention_and_its_run_can_be_retried(coordinato
 
 
 def test_a_failed_run_shows_each_attempt_and_can_be_cancelled(coordinator, origin, page, reach):
-    url = origin.serve_in_turn("/ship", Response(MARKUP, 503),
+    url = origin.serve_in_turn("/ship", Response("busy", 503),
                                Response("slow down", 429, {"Retry-After": "1"}),
-                               Response("no such order", 400))
+                               Response(MARKUP, 400))
     picket = coordinator({"workflows": {"hook": hook_workflow(
         [{"http": {"url": url}, "retry": ["10ms", "10ms"]}])}})
     run_id = push(picket, "hook", {"title": "Order"})["id"]
@@ -128,6 +128,7 @@ def test_a_failed_run_shows_each_attempt_and_can_be_cancelled(coordinator, origi
     assert page.texts(".attempts .error-text") == [attempt["error"] for attempt in history]
     assert page.value("[...document.querySelectorAll('.attempts time')].map(e => e.dateTime)") == [
         attempt["at"] for attempt in history]
+    page.wait_text(".steps pre", "<b>bold</b>")
     assert page.texts("main img, main script, main b") == []
 
     page.press("Cancel")
