@@ -46,7 +46,7 @@ async function auditView(parameters) {
       ["What", deed, "main"],
       ["Who", (entry) => [
         entry.token ?? NOTHING, html("p", { class: "note wide" }, entry.address),
-      ], "name"],
+      ]],
       ["Outcome", outcome],
     ], entries, next ? "Nothing fits so far. The next page looks further back." : "Nothing fits.")),
     pager("audit", parameters, next)];

@@ -101,7 +101,7 @@ export function causeOf({ last_error: error, url }) {
   const host = url?.match(/\/\/([^/:]+)/)?.[1];
   const text = (error ?? "no error is known").replace(`${url}: `, "")
     .replace(/https?:\/\/\S*[^\s:,)]/g, "…").replace(/\d+ ms\b/g, "… ms");
-  return host?.includes(".") ? text.replaceAll(host, "…") : text;
+  return host?.includes(".") ? text.replaceAll(host, "…").replace(/…:\d+/g, "…") : text;
 }
 
 /**
