@@ -1,4 +1,8 @@
 /* The sources of a workflow as OPML, a slice at a time. */
+#include "common/base/redact.h"
+#include "common/net/url.h"
+#include "common/text/text.h"
+#include "common/text/word.h"
 #include "coordinator/api/access.h"
 #include "coordinator/api/routes.h"
 #include "coordinator/catalog/span.h"
@@ -18,12 +22,43 @@ typedef struct {
     OpmlPart *first, **last;
 } OpmlExport;
 
-/* The query is never shown, so its place is marked, and such a URL cannot be imported by mistake.
- */
+/* Known to be no key, by its name and its value together. */
+static bool is_public(Str name, Str value) {
+    enum { MAX_DIGITS = 6, CHANNEL_ID_BYTES = 24 };
+    if (word_in(name, " feed format alt type output mode view action do page "))
+        return word_in(value, " rss rss2 rss2.0 rss_2.0 atom rdf xml json feed comments-rss2 ");
+    if (word_in(name, " cat author tag_id limit count max-results "))
+        return value.len <= MAX_DIGITS && strspn(value.data, "0123456789") == value.len;
+    return str_is(name, "channel_id") && value.len == CHANNEL_ID_BYTES &&
+           str_starts_with(value, STR("UC"));
+}
+
+static bool is_public_query(Str query) {
+    while (query.len) {
+        const Str pair = {query.data, text_find_any(query, 0, "&")};
+        const size_t equals = text_find_any(pair, 0, "=");
+        if (!is_public((Str){pair.data, equals}, str_from(pair, equals + 1)))
+            return false;
+        query = str_from(query, pair.len + 1);
+    }
+    return true;
+}
+
+/* What may be a key is not shown. Its place is marked, so that no import takes a broken URL. */
+static const char *url_of(const WorkflowSpec *spec, Arena *arena) {
+    const Str url = str_of(spec->url), shown = str_of(spec->shown_url);
+    const UrlParts parts = url_split(url);
+    const Str query = {url.data + parts.query, text_find_any(url, parts.query, "#") - parts.query};
+    const size_t host = url_split(shown).host;
+    return arena_printf(arena, "%.*s%s%s%s", (int)host, shown.data,
+                        parts.host > parts.user ? HIDDEN "@" : "", shown.data + host,
+                        is_public_query(str_from(query, 1)) ? redact_copy(arena, query).data
+                                                            : "?" HIDDEN)
+        .data;
+}
+
 static OpmlFeed feed_of(const WorkflowSpec *spec, Arena *arena) {
-    const bool has_query = strchr(spec->url, '?') != NULL;
-    return (OpmlFeed){.url = has_query ? arena_printf(arena, "%s?" HIDDEN, spec->shown_url).data
-                                       : spec->shown_url,
+    return (OpmlFeed){.url = url_of(spec, arena),
                       .title = spec->source_title ? spec->source_title : spec->source_name,
                       .category = spec->source_category};
 }

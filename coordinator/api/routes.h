@@ -22,7 +22,9 @@ CallFn route_reload, route_backup, route_config_versions, route_config_version;
 /* workflow_lists.c */
 CallFn route_workflows, route_workflow;
 /* workflow_commands.c: the first takes a WorkflowCommand as its variant. */
-CallFn route_workflow_command, route_workflow_poll;
+CallFn route_workflow_command, route_workflow_poll, route_bulk_remove;
+/* causes.c */
+CallFn route_causes;
 /* stored_routes.c and opml_export.c */
 CallFn route_put_workflow, route_remove_workflow, route_move_workflow, route_definition,
     route_definitions, route_add_sources, route_sources;

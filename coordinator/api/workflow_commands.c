@@ -1,35 +1,54 @@
-/* Poll, pause, resume and reset, of one workflow or of all its sources, a slice at a time. */
+/* Poll, pause, resume, reset and remove, a slice at a time: of the workflow in the path with all
+ * its sources, or in bulk of those that fit the filters. */
 #include <stdlib.h>
 
+#include "common/base/log.h"
+#include "coordinator/api/access.h"
 #include "coordinator/api/routes.h"
-#include "coordinator/catalog/span.h"
+#include "coordinator/api/workflow_filter.h"
+#include "coordinator/engine/stored_commands.h"
+#include "coordinator/engine/workflow.h"
 
-enum { COMMANDS_PER_TURN = 256, MAX_POLLS_IN_FLIGHT = 256 };
+enum { COMMANDS_PER_TURN = 256, MAX_POLLS_IN_FLIGHT = 256, REMOVAL_TURN_US = 5000 };
 
 static const char *const summed_counts[] = {"items", "fired", "held", "deferred"};
 
+/* The first member of each command's state. */
 typedef struct {
-    const char *after; /* the last workflow dealt with */
+    WorkflowFilter filter;
+    bool dry_run;
     int64_t done;
+    size_t in_turn; /* dealt with since the loop last served others */
 } Progress;
 
-static void remember_place(Call *call, Progress *progress, const WorkflowSpec *workflow) {
-    progress->after = arena_copy(&call->arena, str_of(workflow->name)).data;
+/* NULL, with the call answered, if the filters are bad. A forgotten one must not mean all. */
+static void *begin(Call *call, size_t state_size) {
+    Progress *progress = call->state = arena_alloc(&call->arena, state_size);
+    Error err = {0};
+    if (workflow_filter_read(call, &progress->filter, &err) == 0 &&
+        call_parameter_flag(call, "dry_run", &progress->dry_run, &err) == 0 &&
+        workflow_filter_is_empty(&progress->filter))
+        error_set(&err, ERR_INVALID, "Give workflow, state, q, category, error or cause.",
+                  "a bulk command needs a filter");
+    if (!err.code)
+        return progress;
+    call_fail(call, &err);
+    return NULL;
 }
 
-/* What is left to do in the present catalog. */
-static int find_rest(const Call *call, const Engine *engine, const Progress *progress,
-                     WorkflowSpan *span, Error *err) {
-    const Catalog *catalog = engine_catalog(engine);
-    if (span_resolve(catalog, call->subject, span, err) < 0)
-        return err->code;
-    span_skip_past(catalog, progress->after, span);
-    return 0;
+static Value *describe_progress(Call *call, bool ok) {
+    const Progress *progress = call->state;
+    Value *result = value_map(&call->arena);
+    value_set(&call->arena, result, "ok", value_bool(ok));
+    value_set_int(&call->arena, result, "workflows", progress->done);
+    if (!call->subject)
+        value_set(&call->arena, result, "dry_run", value_bool(progress->dry_run));
+    return result;
 }
 
 static void go_on_commanding(Call *call);
 
-static void on_slice_synced(void *call, const Value *result, const Error *err) {
+static void on_commands_synced(void *call, const Value *result, const Error *err) {
     (void)result;
     if (err)
         call_fail(call, err);
@@ -37,16 +56,25 @@ static void on_slice_synced(void *call, const Value *result, const Error *err) {
         call_yield(call, go_on_commanding);
 }
 
-static const Value *describe_command(Call *call, const Engine *engine, const WorkflowSpan *span) {
-    const Progress *progress = call->state;
-    Value *result = value_map(&call->arena);
-    value_set(&call->arena, result, "ok", value_bool(true));
-    value_set_text(&call->arena, result, "name", call->subject);
-    value_set_int(&call->arena, result, "workflows", progress->done);
-    if (!span->sources_of)
+static const Value *describe_command(Call *call, const Engine *engine) {
+    Value *result = describe_progress(call, true);
+    size_t place;
+    if (call->subject)
+        value_set_text(&call->arena, result, "name", call->subject);
+    if (call->subject && catalog_find(engine_catalog(engine), call->subject, &place))
         value_set_text(&call->arena, result, "state",
-                       workflow_state_name(engine_workflow_state(engine, span->end - 1)));
+                       workflow_state_name(engine_workflow_state(engine, place)));
     return result;
+}
+
+static bool command_one(Call *call, Engine *engine, Workflow *workflow) {
+    Progress *progress = call->state;
+    if (!progress->dry_run && progress->in_turn++ == COMMANDS_PER_TURN)
+        return false;
+    if (!progress->dry_run)
+        engine_command(engine, workflow, (WorkflowCommand)call->variant, clock_now());
+    progress->done++;
+    return true;
 }
 
 static void go_on_commanding(Call *call) {
@@ -54,33 +82,91 @@ static void go_on_commanding(Call *call) {
     Engine *engine = call_engine(call);
     if (!engine)
         return;
-    WorkflowSpan span;
-    Error err = {0};
-    if (find_rest(call, engine, progress, &span, &err) < 0) {
+    Error err;
+    progress->in_turn = 0;
+    const int end = workflow_filter_walk(call, engine, &progress->filter, command_one, &err);
+    if (end < 0)
         call_fail(call, &err);
-        return;
-    }
-    const Catalog *catalog = engine_catalog(engine);
-    const Now now = clock_now();
-    size_t place = span.first;
-    for (; place < span.end && place < span.first + COMMANDS_PER_TURN; place++) {
-        if (span_has(&span, catalog_at(catalog, place))) {
-            engine_command(engine, engine_workflow(engine, place), (WorkflowCommand)call->variant,
-                           now);
-            progress->done++;
-        }
-    }
-    if (place == span.end) {
-        call_answer_synced(call, describe_command(call, engine, &span));
-        return;
-    }
-    remember_place(call, progress, catalog_at(catalog, place - 1));
-    engine_reply(engine, value_null(), on_slice_synced, call);
+    else if (end == WALK_DONE)
+        call_answer_synced(call, describe_command(call, engine));
+    else
+        engine_reply(engine, value_null(), on_commands_synced, call);
 }
 
 void route_workflow_command(Call *call) {
-    call->state = arena_alloc(&call->arena, sizeof(Progress));
-    go_on_commanding(call);
+    if (begin(call, sizeof(Progress)))
+        go_on_commanding(call);
+}
+
+typedef struct {
+    Progress progress;
+    int64_t kept;
+    const WorkflowSpec *next; /* the one to remove, for the moment */
+} Removal;
+
+static void go_on_removing(Call *call);
+
+static void on_removals_synced(void *call, const Value *result, const Error *err) {
+    (void)result;
+    if (err)
+        call_fail(call, err);
+    else
+        call_yield(call, go_on_removing);
+}
+
+/* A removal changes the catalog, so the walk stops at each. */
+static bool find_removable(Call *call, Engine *engine, Workflow *workflow) {
+    (void)engine;
+    Removal *removal = call->state;
+    const bool stored = workflow->spec->definition->stored || workflow->spec->is_stored_source;
+    removal->kept += !stored;
+    removal->progress.done += stored;
+    removal->next = workflow->spec;
+    return !stored || removal->progress.dry_run;
+}
+
+static int remove_one(Call *call, Engine *engine, const WorkflowSpec *spec, Error *err) {
+    CLEANUP(arena_free) Arena arena = {0};
+    const char *name = arena_copy(&arena, str_of(spec->name)).data;
+    const StoreKey *key = NULL;
+    if (call->host->store_key(call->host->context, false, &key, err) < 0)
+        return err->code;
+    CLEANUP(stored_edit_free)
+    StoredEdit edit = engine_begin_edit(engine, key, access_limits(call), &arena);
+    if (stored_edit_remove(&edit, name, err) < 0)
+        return error_prefix(err, "stopped at \"%s\"", name);
+    engine_apply_edit(engine, &edit, clock_now());
+    log_info(name, "removed");
+    return 0;
+}
+
+static void go_on_removing(Call *call) {
+    Removal *removal = call->state;
+    Engine *engine = call_engine(call);
+    if (!engine)
+        return;
+    const int64_t until_us = clock_mono_us() + REMOVAL_TURN_US;
+    Error err;
+    int end;
+    do {
+        end = workflow_filter_walk(call, engine, &removal->progress.filter, find_removable, &err);
+        if (end == WALK_STOPPED && remove_one(call, engine, removal->next, &err) < 0)
+            end = err.code;
+    } while (end == WALK_STOPPED && clock_mono_us() < until_us);
+    if (end < 0) {
+        call_fail(call, &err);
+    } else if (end == WALK_DONE) {
+        Value *result = describe_progress(call, true);
+        value_set_int(&call->arena, result, "kept", removal->kept);
+        call_answer_synced(call, result);
+    } else {
+        engine_reply(engine, value_null(), on_removals_synced, call);
+    }
+}
+
+void route_bulk_remove(Call *call) {
+    if (begin(call, sizeof(Removal)))
+        go_on_removing(call);
 }
 
 typedef struct {
@@ -105,7 +191,6 @@ static void on_source_polled(void *context, const Value *result, const Error *er
     Call *call = poll->call;
     PollRound *round = call->state;
     round->in_flight--;
-    round->progress.done++;
     for (size_t i = 0; i < COUNT_OF(summed_counts); i++)
         round->sums[i] += value_get_int(result, summed_counts[i], 0);
     if (!value_get_bool(result, "ok", false) && round->failed++ == 0) {
@@ -121,33 +206,31 @@ static void on_source_polled(void *context, const Value *result, const Error *er
         call_yield(call, go_on_polling);
 }
 
-static void start_polls(Call *call, Engine *engine, WorkflowSpan span) {
+/* Filters pass over a trigger that is not polled. One that is named says so. */
+static bool start_poll(Call *call, Engine *engine, Workflow *workflow) {
     PollRound *round = call->state;
-    const Catalog *catalog = engine_catalog(engine);
-    const Now now = clock_now();
-    size_t place = span.first;
-    for (; place < span.end && round->in_flight < MAX_POLLS_IN_FLIGHT; place++) {
-        if (!span_has(&span, catalog_at(catalog, place)))
-            continue;
-        const size_t name_size = strlen(catalog_at(catalog, place)->name) + 1;
-        SourcePoll *poll = mem_alloc(sizeof(*poll) + name_size);
-        poll->call = call;
-        memcpy(poll->name, catalog_at(catalog, place)->name, name_size);
-        round->in_flight++;
-        engine_poll(engine, engine_workflow(engine, place), on_source_polled, poll, now);
-    }
-    round->all_started = place == span.end;
-    if (!round->all_started)
-        remember_place(call, &round->progress, catalog_at(catalog, place - 1));
+    if (!call->subject && !trigger_is_polled(workflow->spec->trigger))
+        return true;
+    if (round->in_flight == MAX_POLLS_IN_FLIGHT)
+        return false;
+    round->progress.done++;
+    if (round->progress.dry_run)
+        return true;
+    const size_t name_size = strlen(workflow->spec->name) + 1;
+    SourcePoll *poll = mem_alloc(sizeof(*poll) + name_size);
+    poll->call = call;
+    memcpy(poll->name, workflow->spec->name, name_size);
+    round->in_flight++;
+    engine_poll(engine, workflow, on_source_polled, poll, clock_now());
+    return true;
 }
 
-static const Value *describe_round(Arena *arena, const PollRound *round) {
-    Value *result = value_map(arena);
-    value_set(arena, result, "ok", value_bool(round->failed == 0));
+static const Value *describe_round(Call *call, const PollRound *round) {
+    Arena *arena = &call->arena;
+    Value *result = describe_progress(call, round->failed == 0);
     for (size_t i = 0; i < COUNT_OF(summed_counts); i++)
         value_set_int(arena, result, summed_counts[i], round->sums[i]);
     value_set_text(arena, result, "error", round->first_error);
-    value_set_int(arena, result, "workflows", round->progress.done);
     value_set_int(arena, result, "failed", round->failed);
     return result;
 }
@@ -155,30 +238,28 @@ static const Value *describe_round(Arena *arena, const PollRound *round) {
 static void go_on_polling(Call *call) {
     PollRound *round = call->state;
     Engine *engine = call_engine_if_up(call);
-    WorkflowSpan span;
-    if (engine && !round->all_started && !round->stop.code &&
-        find_rest(call, engine, &round->progress, &span, &round->stop) == 0)
-        start_polls(call, engine, span);
+    if (engine && !round->all_started && !round->stop.code) {
+        const int end =
+            workflow_filter_walk(call, engine, &round->progress.filter, start_poll, &round->stop);
+        round->all_started = end == WALK_DONE;
+        if (end == WALK_OUT_OF_TIME) {
+            call_yield(call, go_on_polling);
+            return;
+        }
+    }
     if (round->in_flight > 0 || !call_engine(call))
         return;
     if (round->stop.code)
         call_fail(call, &round->stop);
     else
-        call_answer_json(call, STATUS_OK, describe_round(&call->arena, round));
+        call_answer_json(call, STATUS_OK, describe_round(call, round));
 }
 
 void route_workflow_poll(Call *call) {
     Engine *engine = call_engine(call);
-    if (!engine)
-        return;
-    WorkflowSpan span;
-    Error err = {0};
-    if (span_resolve(engine_catalog(engine), call->subject, &span, &err) < 0) {
-        call_fail(call, &err);
-    } else if (span.sources_of) {
-        call->state = arena_alloc(&call->arena, sizeof(PollRound));
+    size_t place;
+    if (engine && call->subject && catalog_find(engine_catalog(engine), call->subject, &place))
+        engine_poll(engine, engine_workflow(engine, place), call_relay, call, clock_now());
+    else if (engine && begin(call, sizeof(PollRound)))
         go_on_polling(call);
-    } else {
-        engine_poll(engine, engine_workflow(engine, span.first), call_relay, call, clock_now());
-    }
 }

@@ -11,6 +11,11 @@
 #define ON_WORKFLOWS                                                                               \
     .arguments = "WORKFLOW...", .group = GROUP_ACT, .flags = CLIENT, .min_args = 1,                \
     .max_args = ANY_NUMBER, .offer = OFFER_WORKFLOWS
+#define WORKFLOW_FILTERS (WITH(FLAG_WORKFLOW_STATE) | WITH(FLAG_CATEGORY) | WITH(FLAG_ERROR))
+#define ON_FILTERED_WORKFLOWS                                                                      \
+    .arguments = "[WORKFLOW...]", .group = GROUP_ACT,                                              \
+    .flags = CLIENT | WORKFLOW_FILTERS | WITH(FLAG_DRY_RUN), .max_args = ANY_NUMBER,               \
+    .offer = OFFER_WORKFLOWS
 #define ON_RUNS                                                                                    \
     .arguments = "[RUN...]", .group = GROUP_ACT, .flags = CLIENT | RUN_FILTERS,                    \
     .max_args = ANY_NUMBER, .run = command_steer_runs
@@ -164,7 +169,7 @@ const Command cli_commands[] = {
      .examples = {{"See what is broken", "picket workflows --state failing"},
                   {"See one's recent polls", "picket workflows releases"}},
      .run = command_workflows,
-     .flags = CLIENT | WITH(FLAG_WORKFLOW_STATE) | WITH(FLAG_LIMIT),
+     .flags = CLIENT | WORKFLOW_FILTERS | WITH(FLAG_LIMIT),
      .max_args = 1,
      .offer = OFFER_WORKFLOWS,
      .group = GROUP_ASK},
@@ -253,22 +258,25 @@ const Command cli_commands[] = {
      .summary = "Poll now, whatever the schedule",
      .description = "Polls each workflow and waits until the result is stored. Exits 1 if a poll "
                     "fails.",
-     .examples = {{"Poll every source of a workflow", "picket poll releases"}},
+     .examples = {{"Poll every source of a workflow", "picket poll releases"},
+                  {"Try again what timed out", "picket poll --error 'timed out'"}},
      .run = command_poll,
-     ON_WORKFLOWS},
+     ON_FILTERED_WORKFLOWS},
     {.name = "pause",
      .summary = "Stop polling workflows",
      .description = "Stops each workflow's trigger until `picket resume`, also across restarts.",
-     .examples = {{"Pause two workflows", "picket pause releases new-orders"}},
+     .examples = {{"Pause two workflows", "picket pause releases new-orders"},
+                  {"Pause a category", "picket pause --category Sport"}},
      .run = command_steer_workflows,
-     ON_WORKFLOWS},
+     ON_FILTERED_WORKFLOWS},
     {.name = "resume",
      .summary = "Resume paused or disabled workflows",
      .description = "Starts each workflow's trigger again, whether it was paused or had disabled "
                     "itself after too many failures.",
-     .examples = {{"Resume", "picket resume releases"}},
+     .examples = {{"Resume", "picket resume releases"},
+                  {"Revive all that disabled themselves", "picket resume --state disabled"}},
      .run = command_steer_workflows,
-     ON_WORKFLOWS},
+     ON_FILTERED_WORKFLOWS},
     {.name = "reset",
      .summary = "Forget what workflows have seen",
      .description = "Forgets all that each workflow has seen and claimed, and starts a new "
@@ -345,15 +353,16 @@ const Command cli_commands[] = {
     {.name = "add",
      .arguments = "WORKFLOW URL|OPML",
      .summary = "Add a source, or those of an OPML file",
-     .description =
-         "Stores sources for a workflow that has `sources:`, which may be an empty list. "
-         "A URL that the workflow already reads is left as it is. - reads OPML from "
-         "standard input.",
-     .examples = {{"Add a feed", "picket add news https://example.com/feed.xml --category Tech"},
+     .description = "Stores sources for a workflow that has `sources:`, and makes the workflow if "
+                    "there is none. "
+                    "If it reads feeds, the URL of a page finds its feed. "
+                    "A URL that the workflow already reads is left as it is. - reads OPML from "
+                    "standard input.",
+     .examples = {{"Add a site", "picket add news https://example.com/ --category Tech"},
                   {"Import a reader's subscriptions", "picket add news subscriptions.opml"}},
      .run = command_add,
      .flags = CLIENT | WITH(FLAG_SOURCE_NAME) | WITH(FLAG_SOURCE_TITLE) |
-              WITH(FLAG_SOURCE_CATEGORY) | WITH(FLAG_VAR),
+              WITH(FLAG_SOURCE_CATEGORY) | WITH(FLAG_VAR) | WITH(FLAG_AS_IS) | WITH(FLAG_CHANNEL),
      .min_args = 2,
      .max_args = 2,
      .offer = OFFER_WORKFLOWS,
@@ -383,15 +392,15 @@ const Command cli_commands[] = {
      .offer = OFFER_WORKFLOWS,
      .group = GROUP_EDIT},
     {.name = "remove",
-     .arguments = "WORKFLOW...",
+     .arguments = "[WORKFLOW...]",
      .summary = "Remove stored workflows or sources",
      .description = "Removes each one, and holds its unfinished runs. Its memory is kept for "
                     "keep_runs, unless --purge is given, which also works on one that is gone.",
      .examples = {{"Remove a source", "picket remove news.blog"},
-                  {"Erase a workflow with its runs", "picket remove news --purge"}},
+                  {"Erase a workflow with its runs", "picket remove news --purge"},
+                  {"Count the feeds that are gone", "picket remove --error 'HTTP 410' --dry-run"}},
      .run = command_remove,
-     .flags = CLIENT | WITH(FLAG_PURGE),
-     .min_args = 1,
+     .flags = CLIENT | WORKFLOW_FILTERS | WITH(FLAG_DRY_RUN) | WITH(FLAG_PURGE),
      .max_args = ANY_NUMBER,
      .offer = OFFER_WORKFLOWS,
      .group = GROUP_EDIT},
@@ -400,7 +409,7 @@ const Command cli_commands[] = {
      .summary = "Print the stored workflows, or one's sources as OPML",
      .description = "Prints the stored workflows as `picket apply` takes them. Given a workflow "
                     "with sources, it prints those as OPML; given another, or with --json, its "
-                    "definition. Secrets, and the query of each URL, are shown as ***.",
+                    "definition. What may be a secret is shown as ***.",
      .examples = {{"Edit the stored workflows", "picket export >workflows.json"},
                   {"Take the feeds to a reader", "picket export news >news.opml"}},
      .run = command_export,

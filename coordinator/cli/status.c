@@ -205,16 +205,20 @@ static void print_workflow(const Value *workflow, Arena *arena) {
 ExitStatus command_workflows(const Invocation *call) {
     const char *name = call->arg_count ? call->args[0] : NULL;
     const char *state = call->flags[FLAG_WORKFLOW_STATE];
-    if (name && !state && !call->flags[FLAG_LIMIT]) {
+    const char *category = call->flags[FLAG_CATEGORY], *error = call->flags[FLAG_ERROR];
+    if (name && !state && !category && !error && !call->flags[FLAG_LIMIT]) {
         const ClientRequest request = {.path = client_path(call->arena, "workflows", name, NULL)};
         return client_show(call, &request, print_workflow);
     }
-    Listing listing = {
-        .request = {.path = "/v1/workflows", .query = {{"workflow", name}, {"state", state}}},
-        .member = "workflows",
-        .table = {.titles = {"WORKFLOW", "STATE", ">FAILURES", "LAST POLL", "NEXT POLL", "WORKER",
-                             "LAST ERROR"}},
-        .add_row = add_workflow};
+    Listing listing = {.request = {.path = "/v1/workflows",
+                                   .query = {{"workflow", name},
+                                             {"state", state},
+                                             {"category", category},
+                                             {"error", error}}},
+                       .member = "workflows",
+                       .table = {.titles = {"WORKFLOW", "STATE", ">FAILURES", "LAST POLL",
+                                            "NEXT POLL", "WORKER", "LAST ERROR"}},
+                       .add_row = add_workflow};
     return listing_print(call, &listing);
 }
 

@@ -68,20 +68,96 @@ static void print_poll(const Invocation *call, const char *target, const Value *
     putchar('\n');
 }
 
-ExitStatus command_poll(const Invocation *call) {
-    return act_on_each(call, "workflows", print_poll);
-}
-
 static const char *past_tense(const Invocation *call) {
     static const char *const forms[][2] = {
         {"pause", "Paused"},     {"resume", "Resumed"},  {"reset", "Reset"},
         {"retry", "Retried"},    {"replay", "Replayed"}, {"release", "Released"},
-        {"cancel", "Cancelled"},
+        {"cancel", "Cancelled"}, {"remove", "Removed"},
     };
     for (size_t i = 0; i < COUNT_OF(forms); i++)
         if (strcmp(forms[i][0], call->command->name) == 0)
             return forms[i][1];
     return call->command->name;
+}
+
+static void print_bulk(const Invocation *call, const Value *result) {
+    const char *count = show_count(value_get_int(result, "workflows", 0), "workflow", call->arena);
+    if (call->flags[FLAG_DRY_RUN])
+        terminal_line(stdout, STYLE_PLAIN, "Would %s %s", call->command->name, count);
+    else if (call->command->run == command_poll)
+        print_poll(call, "Polled", result);
+    else
+        terminal_line(stdout, STYLE_PLAIN, "%s %s", past_tense(call), count);
+    if (value_get_int(result, "kept", 0))
+        terminal_note("Left %s of the config file.",
+                      show_count(value_get_int(result, "kept", 0), "workflow", call->arena));
+}
+
+/* workflow may be NULL. */
+static ExitStatus act_in_bulk(const Invocation *call, const char *workflow) {
+    const ClientRequest request = {
+        .path = client_path(call->arena, "bulk", call->command->name, NULL),
+        .query = {{"workflow", workflow},
+                  {"state", call->flags[FLAG_WORKFLOW_STATE]},
+                  {"category", call->flags[FLAG_CATEGORY]},
+                  {"error", call->flags[FLAG_ERROR]},
+                  {"dry_run", call->flags[FLAG_DRY_RUN] ? "true" : NULL}},
+        .post = true};
+    const Value *result = NULL;
+    Error err = {0};
+    progress_show("Going through the workflows");
+    if (client_send(call, &request, call->arena, &result, &err) < 0)
+        return terminal_error(&err);
+    if (call->flags[FLAG_JSON])
+        terminal_json_line(result);
+    else
+        print_bulk(call, result);
+    if (value_get_bool(result, "ok", true))
+        return CLI_OK;
+    error_set(&err, ERR_UNAVAILABLE, NULL, "%s", show_member(result, "error", call->arena));
+    return terminal_error(&err);
+}
+
+/* The API ignores an empty filter, so an unset shell variable would widen the command. */
+static int check_filters(const Invocation *call, bool *in_bulk, Error *err) {
+    static const FlagId filters[] = {FLAG_WORKFLOW_STATE, FLAG_CATEGORY, FLAG_ERROR};
+    bool filtered = false;
+    for (size_t i = 0; i < COUNT_OF(filters); i++) {
+        if (call->flags[filters[i]] && !*call->flags[filters[i]])
+            return error_set(err, ERR_INVALID, NULL, "--%s is empty", cli_flags[filters[i]].name);
+        filtered |= call->flags[filters[i]] != NULL;
+    }
+    *in_bulk = filtered || call->flags[FLAG_DRY_RUN];
+    for (size_t i = 0; *in_bulk && i < call->arg_count; i++)
+        if (!*call->args[i])
+            return error_set(err, ERR_INVALID, NULL, "a workflow's name is empty");
+    if (!filtered && call->arg_count == 0)
+        return error_set(err, ERR_INVALID, "`picket workflows` lists them.",
+                         "`picket %s` needs WORKFLOW, or --state, --category or --error",
+                         call->command->name);
+    if (*in_bulk && call->flags[FLAG_PURGE])
+        return error_set(err, ERR_INVALID, "Name the workflows to purge.",
+                         "--purge goes with no filter, and no --dry-run");
+    return 0;
+}
+
+static ExitStatus act_on_workflows(const Invocation *call, PrintFn *print) {
+    bool in_bulk = false;
+    Error err = {0};
+    if (check_filters(call, &in_bulk, &err) < 0)
+        return terminal_error(&err);
+    if (!in_bulk)
+        return act_on_each(call, "workflows", print);
+    ExitStatus worst = call->arg_count ? CLI_OK : act_in_bulk(call, NULL);
+    for (size_t i = 0; i < call->arg_count; i++) {
+        const ExitStatus status = act_in_bulk(call, call->args[i]);
+        worst = status > worst ? status : worst;
+    }
+    return worst;
+}
+
+ExitStatus command_poll(const Invocation *call) {
+    return act_on_workflows(call, print_poll);
 }
 
 static void print_workflow_steered(const Invocation *call, const char *target,
@@ -94,7 +170,7 @@ static void print_workflow_steered(const Invocation *call, const char *target,
 }
 
 ExitStatus command_steer_workflows(const Invocation *call) {
-    return act_on_each(call, "workflows", print_workflow_steered);
+    return act_on_workflows(call, print_workflow_steered);
 }
 
 static void print_removed(const Invocation *call, const char *target, const Value *result) {
@@ -107,7 +183,7 @@ static void print_removed(const Invocation *call, const char *target, const Valu
 }
 
 ExitStatus command_remove(const Invocation *call) {
-    return act_on_each(call, "workflows", print_removed);
+    return act_on_workflows(call, print_removed);
 }
 
 static void print_run_steered(const Invocation *call, const char *target, const Value *run) {

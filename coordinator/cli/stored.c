@@ -1,10 +1,12 @@
 /* The commands that add, move and export stored workflows and sources. */
 #include "common/json/json.h"
+#include "coordinator/cli/add_site.h"
 #include "coordinator/cli/client.h"
 #include "coordinator/cli/local.h"
 #include "coordinator/cli/progress.h"
 #include "coordinator/cli/show.h"
 #include "coordinator/config/opml.h"
+#include "coordinator/config/stored_definition.h"
 #include "coordinator/config/written_url.h"
 
 enum { MAX_OPML_BYTES = 256 * MIB, BATCH_SOURCES = 1000, BATCH_BYTES = MIB / 4 };
@@ -24,6 +26,7 @@ static ExitStatus fail_with_faults(const Value *problem, const Error *err) {
 
 typedef struct {
     Value *added, *existing;
+    AddTarget target;
 } AddedSources;
 
 static ExitStatus send_sources(const Invocation *call, const Value *sources, AddedSources *all) {
@@ -33,6 +36,9 @@ static ExitStatus send_sources(const Invocation *call, const Value *sources, Add
         .post = true};
     const Value *result = NULL;
     Error err = {0};
+    if (!all->target.exists && add_site_make_workflow(call, &err) < 0)
+        return terminal_error(&err);
+    all->target.exists = true;
     if (client_send(call, &request, call->arena, &result, &err) < 0)
         return fail_with_faults(result, &err);
     for (size_t i = 0; i < value_count(value_get(result, "added")); i++)
@@ -70,6 +76,9 @@ static ExitStatus add_url(const Invocation *call, AddedSources *all) {
     Value *source = value_map(call->arena);
     Error err;
     value_set_text(call->arena, source, "url", call->args[1]);
+    if (all->target.reads_feeds && !call->flags[FLAG_AS_IS] &&
+        add_site_find_feed(call, source, &err) < 0)
+        return terminal_error(&err);
     return describe_source(call, source, &err) < 0 ? terminal_error(&err)
                                                    : send_sources(call, source, all);
 }
@@ -134,7 +143,10 @@ static void print_added(const Invocation *call, const AddedSources *all) {
 }
 
 ExitStatus command_add(const Invocation *call) {
-    AddedSources all = {value_list(call->arena), value_list(call->arena)};
+    AddedSources all = {.added = value_list(call->arena), .existing = value_list(call->arena)};
+    Error err = {0};
+    if (add_site_find_target(call, &all.target, &err) < 0)
+        return terminal_error(&err);
     const ExitStatus status =
         (written_url_is_absolute(str_of(call->args[1])) ? add_url : add_opml)(call, &all);
     if (status != CLI_OK && all.added->count == 0)
@@ -177,6 +189,19 @@ static bool collect_definitions(void *context, const Value *rows) {
     return true;
 }
 
+static void warn_of_hidden_urls(Str text, Arena *arena) {
+    Opml opml = {0};
+    Error err;
+    int64_t hidden = 0;
+    opml_read(text, arena, &opml, &err);
+    for (size_t i = 0; i < opml.feed_count; i++)
+        hidden += strstr(opml.feeds[i].url, HIDDEN) != NULL;
+    if (hidden)
+        terminal_note("warning: " HIDDEN
+                      " hides what may be a key in %s. Write it out before an import.",
+                      show_count(hidden, "URL", arena));
+}
+
 /* Gives 1 if it has printed the workflow's sources instead. */
 static int export_one(const Invocation *call, Value *workflows, Error *err) {
     const char *name = call->args[0];
@@ -185,6 +210,7 @@ static int export_one(const Invocation *call, Value *workflows, Error *err) {
                              .wants_text = true};
     if (!call->flags[FLAG_JSON] && client_send(call, &request, call->arena, &reply, err) == 0) {
         (void)fputs(value_str(reply).data, stdout);
+        warn_of_hidden_urls(value_str(reply), call->arena);
         return 1;
     }
     request = (ClientRequest){.path = client_path(call->arena, "workflows", name, "definition")};

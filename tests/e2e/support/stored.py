@@ -58,3 +58,9 @@ def refused_start(stopped, config):
     done = run_program(*stopped.argv, expect=None)
     assert done.returncode != 0
     return done.stderr
+
+
+def site(origin, feed):
+    """Serves a home page that links to feed, and gives the page's URL."""
+    origin.serve("/posts.xml", feed)
+    return origin.serve("/", '<html><link rel=alternate type=application/rss+xml href=posts.xml>')

@@ -116,6 +116,9 @@ def test_every_route_answers_as_the_openapi_file_says(coordinator, origin, tmp_p
     for part in ("/definition", "/sources"):
         api("get", named + part, "kept")
     api("get", "/v1/definitions")
+    api("get", "/v1/causes")
+    for verb in ("poll", "pause", "resume", "remove"):
+        api("post", f"/v1/bulk/{verb}", query={"state": "healthy", "dry_run": "true"})
     api("post", "/v1/discover", json={"url": origin.url("/feed")})
     api("post", "/v1/preview", json={"trigger": {"rss": {"url": origin.url("/feed")}}})
     api("post", "/v1/reload", query={"dry_run": "true"})

@@ -73,7 +73,7 @@ def routes_of(running):
             listed = [shared[entry["$ref"].split("/")[-1]] if "$ref" in entry else entry
                       for entry in operation.get("parameters", [])]
             routes[f"{method.upper()} {path}"] = {p["name"] for p in listed if p["in"] == "query"}
-    assert set(routes) <= set(RULES), "each route needs a line in RULES"
+    assert set(routes) == set(RULES), "each route needs a line in RULES"
     return routes
 
 
@@ -160,7 +160,7 @@ def test_nothing_that_a_prefixed_token_reads_depends_on_another_prefix(shared, m
     after = view()
     assert {key: (before[key], after[key]) for key in before if before[key] != after[key]} == {}
     for (route, subject, query), (status, text) in after.items():
-        assert status == 403 or RULES[route][1] != WHOLE, route
+        assert (status == 403) == (RULES[route][1] == WHOLE), route
         assert THEIRS not in text or THEIRS in subject + query, route
     assert running.stats()["runs"]["failed"] == 2 and THEIRS in ask(running, "GET /v1/runs").text
 
