@@ -3,6 +3,7 @@ test has started."""
 
 import json
 import re
+import resource
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support import Feed, Response, corpora, wait_for
+from support.hooks import hook_workflow, push
 from support.stored import faults, open_config, workflow_names
+from support.tokens import ADMIN, guarded_config, holder, tenant
 
 
 def link(href, title="", kind="rss+xml"):
@@ -203,3 +206,46 @@ def test_hung_reads_are_limited_and_end_with_their_clients(coordinator, origin, 
         origin.wait_requests(17)
         running.stop()
         assert cut_off.result().status == 503
+
+
+def test_one_prefix_cannot_take_all_the_places(coordinator, origin):
+    running = coordinator(guarded_config({**tenant("acme"), **tenant("zulu")},
+                                         {"hosts": {"127.0.0.1": {"concurrency": 32}}}),
+                          token=ADMIN)
+    acme, release, feed = holder(running, "acme"), threading.Event(), Feed("a")
+    slow = origin.serve("/slow", lambda request: release.wait(60) and feed)
+    quick = origin.serve("/quick", feed)
+    with ThreadPoolExecutor(4) as pool:
+        held = [pool.submit(discover, acme, slow) for _ in range(3)]
+        held.append(pool.submit(preview, acme, rss={"url": slow}))
+        origin.wait_requests(4)
+        assert "this token is at its limit of 4" in discover(acme, quick, 503)["detail"]
+        preview(acme, expect=503, rss={"url": quick})
+        for other in (holder(running, "zulu"), running):
+            assert urls(discover(other, quick)) == [quick]
+        release.set()
+        assert [each.result()["error"] for each in held] == [None] * 4
+    assert urls(discover(acme, quick)) == [quick]
+
+
+def test_a_store_that_fails_ends_the_reads_in_hand_and_they_work_once_it_is_back(coordinator,
+                                                                                 origin):
+    running = coordinator(open_config({"hook": hook_workflow()}))
+    release, feed = threading.Event(), Feed("a")
+    slow = origin.serve("/slow", lambda request: release.wait(60) and feed)
+    home = origin.serve("/", page(link(slow)))
+    limits = resource.prlimit(running.pid, resource.RLIMIT_FSIZE)
+    with ThreadPoolExecutor(2) as pool:
+        cut_off = [pool.submit(discover, running, home, 503),
+                   pool.submit(preview, running, expect=503, rss={"url": slow})]
+        origin.wait_requests(3)
+        resource.prlimit(running.pid, resource.RLIMIT_FSIZE, (1, limits[1]))
+        push(running, "hook", {}, expect=503)
+        for each in cut_off:
+            assert "too large" in each.result()["detail"]
+    assert "too large" in discover(running, home, 503)["detail"]
+    release.set()
+    resource.prlimit(running.pid, resource.RLIMIT_FSIZE, limits)
+    running.wait_ready()
+    assert urls(discover(running, home)) == [slow]
+    assert preview(running, rss={"url": slow})["count"] == 1

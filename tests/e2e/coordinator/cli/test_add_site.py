@@ -1,7 +1,8 @@
 """`picket add` with the address of a site, and the export of what was added."""
 
 from support import Feed
-from support.stored import add_sources, feed_workflow, open_config, put, site, workflow_names
+from support.stored import (add_sources, feed_workflow, fired, open_config, put, site,
+                            workflow_names)
 
 
 def test_one_command_adds_a_site_to_an_almost_empty_config(coordinator, origin):
@@ -25,6 +26,33 @@ def test_one_command_adds_a_site_to_an_almost_empty_config(coordinator, origin):
     assert "--channel" in running.cli("add", "more", home, expect=2).stderr
     running.cli("add", "more", home, "--channel", "other")
     assert len(workflow_names(running)) == 5
+
+
+def test_a_site_that_was_added_fires_through_a_restart_a_reload_and_a_restore(
+        coordinator, origin, picket, tmp_path):
+    feed, titles = Feed(), []
+    running = coordinator(open_config())
+    name = running.cli("add", "news", site(origin, feed)).stdout.split()[-1]
+    assert running.workflow(name)["url"] == origin.url("/posts.xml")
+    assert fired(running, name) == []
+
+    def next_item_fires(title):
+        feed.add(title)
+        titles.append(title)
+        assert fired(running, name) == titles
+        running.wait_runs(len(titles))
+
+    next_item_fires("first")
+    running.restart()
+    next_item_fires("after a restart")
+    running.reload(open_config(channels={"other": {"type": "stdout"}}))
+    next_item_fires("after a reload")
+    running.cli("backup", tmp_path / "backup")
+    running.stop()
+    picket("restore", tmp_path / "backup", "--data", tmp_path / "restored")
+    running = coordinator(open_config(), data=tmp_path / "restored")
+    next_item_fires("after a restore")
+    assert len(origin.received("/")) == 1
 
 
 def test_an_export_has_public_queries_and_owns_up_to_the_rest(coordinator):

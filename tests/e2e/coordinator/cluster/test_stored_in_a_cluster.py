@@ -1,7 +1,8 @@
 """The journal carries stored workflows, encrypted, and every node needs their key."""
 
+from support import Feed
 from support.hooks import hook_workflow, push
-from support.stored import open_config, put
+from support.stored import fired, open_config, put, site
 
 
 def test_stored_workflows_need_store_key_and_outlast_their_leader(cluster, journal):
@@ -22,3 +23,24 @@ def test_stored_workflows_need_store_key_and_outlast_their_leader(cluster, journ
     second.wait_until(lambda: second.request("GET", "/v1/workflows/in-the-clear").status == 200)
     assert put(second, "in-the-clear", secret, 200).headers["ETag"] == etag
     assert push(second, "in-the-clear", {})["status"] == "created"
+
+
+def test_a_site_that_was_added_fires_through_a_failover(cluster, origin):
+    keyed = open_config(settings={"store_key": "the-same-on-every-node"})
+    first = cluster.add(keyed)
+    cluster.leader()
+    second = cluster.add(keyed)
+    second.wait_until(lambda: second.request("GET", "/v1/stats").status == 200)
+    feed = Feed()
+    name = second.cli("add", "news", site(origin, feed)).stdout.split()[-1]
+    assert fired(first, name) == []
+    feed.add("before")
+    assert fired(first, name) == ["before"]
+
+    cluster.destroy(first)
+    feed.add("meanwhile")
+    assert cluster.leader() is second
+    second.wait_until(lambda: second.request("GET", f"/v1/workflows/{name}").status == 200)
+    assert fired(second, name) == ["before", "meanwhile"]
+    feed.add("after")
+    assert fired(second, name) == ["before", "meanwhile", "after"]
