@@ -194,7 +194,7 @@ def test_the_releases_worker_and_commands_work_with_this_coordinator(
     feed.add("d")
     with ThreadPoolExecutor() as pool:
         poll = pool.submit(running.poll, "w")
-        running.wait_for_log("every worker is older")
+        running.wait_for_log("every worker is too old")
         new_worker.start()
         assert poll.result()["fired"] == 1
     assert fired(running, "title") == list("abcd")
@@ -241,7 +241,7 @@ def test_the_releases_worker_gets_no_job_that_it_would_misread(
     with ThreadPoolExecutor() as pool:
         polls = {name: pool.submit(running.poll, name) for name in triggers}
         assert polls["plain"].result()["ok"]
-        running.wait_for_log("every worker is older")
+        running.wait_for_log("every worker is too old")
         running.wait_until(lambda: running.run(runs["signed"])["state"] == "succeeded")
         for name in ("teams", "rotated"):
             running.wait_until(lambda: "too old" in running.run(runs[name]).get("reason", ""))
