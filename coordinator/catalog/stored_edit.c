@@ -190,6 +190,14 @@ static int take_sources(StoredEdit *edit, UntrustedLoad *load, const Definition 
     return 0;
 }
 
+static int check_not_a_source(const StoredEdit *edit, const char *name, Error *err) {
+    const WorkflowSpec *spec = catalog_find(edit->catalog, name, NULL);
+    if (spec && spec->source_name)
+        return error_set(err, ERR_CONFLICT, NULL, "\"%s\" is still a source of \"%s\"", name,
+                         spec->definition->name);
+    return 0;
+}
+
 /* The name that a new definition takes over from, or NULL. */
 static const char *former_name(StoredEdit *edit, UntrustedLoad *load, const Value *definition) {
     const Member *member = definition_member(definition, "was");
@@ -201,7 +209,8 @@ static const char *former_name(StoredEdit *edit, UntrustedLoad *load, const Valu
     if (!was.len || str_is(was, edit->name))
         return NULL;
     if (stored_edit_check_prefix(edit, was.data, &err) < 0 ||
-        (edit->created && check_not_the_files(edit, was.data, &err) < 0)) {
+        (edit->created && (check_not_the_files(edit, was.data, &err) < 0 ||
+                           check_not_a_source(edit, was.data, &err) < 0))) {
         untrusted_fault(load, "/was", "It takes a stored workflow, or one that has been removed.",
                         err.message);
         return NULL;
@@ -274,7 +283,9 @@ static int set_url(StoredEdit *edit, const char *name, const char *url, Error *e
         return error_set(err, ERR_CONFLICT, "Name one of them.", "\"%s\" has sources", name);
     if (!spec || !get(edit, STORED_DEFINITION, spec->definition->name, &old))
         return refuse_unknown(name, err);
-    if (stored_edit_open(edit, &old, &definition, err) < 0)
+    /* The prefix "acme." covers the sources of "acme", but not that definition. */
+    if (stored_edit_check_prefix(edit, old.name.data, err) < 0 ||
+        stored_edit_open(edit, &old, &definition, err) < 0)
         return err->code;
     /* The hidden values then come back by the rule of any other edit. */
     definition_hide(definition, edit->arena);
@@ -285,9 +296,9 @@ static int set_url(StoredEdit *edit, const char *name, const char *url, Error *e
         return error_set(err, ERR_CONFLICT, "Put its definition instead.",
                          "\"%s\" has no url of its own", name);
     edit->name = old.name.data;
-    /* The definition's channels and connections stay as they are. */
-    const DefinitionLimits limits = {.prefix = edit->limits.prefix};
-    const int status = put_definition(edit, untrusted_begin(catalog_config(edit->catalog), &limits),
+    /* All else stays as it is: its channels and connections, and the names that it shares. */
+    edit->limits = (DefinitionLimits){0};
+    const int status = put_definition(edit, untrusted_begin(catalog_config(edit->catalog), NULL),
                                       definition, &old, err);
     if (*source)
         edit->name = arena_printf(edit->arena, "%s.%s", old.name.data, source).data;

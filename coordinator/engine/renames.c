@@ -1,6 +1,7 @@
 #include "coordinator/engine/renames.h"
 
 #include "common/base/log.h"
+#include "coordinator/catalog/stored_table.h"
 #include "coordinator/config/layers.h"
 
 enum { CARRIES_AN_EVENT = 2000 };
@@ -111,20 +112,34 @@ static void add_to_purge(Renames *purge, Str name) {
     buf_add(&purge->carries, &carry, sizeof carry);
 }
 
-static bool take_source(void *purge, Str key, Str value) {
+typedef struct {
+    const Parts *parts;
+    const char *parent;
+    Renames *found;
+} SourceSearch;
+
+/* A source's own name may have dots, so "news.blog.eu" need not be a source of "news.blog". */
+static bool take_source(void *context, Str key, Str value) {
     (void)value;
-    add_to_purge(purge, str_from(key, 1));
+    const SourceSearch *search = context;
+    Arena *arena = &search->found->arena;
+    const Str name = arena_copy(arena, str_from(key, 1));
+    StoredEntry resting;
+    if (!catalog_find(search->parts->catalog, name.data, NULL) &&
+        (!stored_table_get(search->parts->store, STORED_SOURCE, name.data, arena, &resting) ||
+         str_is(resting.parent, search->parent)))
+        add_to_purge(search->found, name);
     return true;
 }
 
-static void find_sources(Store *store, const char *name, Renames *purge) {
-    store_scan(store, arena_printf(&purge->arena, "%c%s.", TABLE_WORKFLOW, name), STR(""),
-               take_source, purge);
+static void find_sources(const Parts *parts, const char *name, Renames *found) {
+    store_scan(parts->store, arena_printf(&found->arena, "%c%s.", TABLE_WORKFLOW, name), STR(""),
+               take_source, &(SourceSearch){parts, name, found});
 }
 
 bool renames_has_traces(const Parts *parts, const char *name) {
     CLEANUP(renames_free) Renames found = {0};
-    find_sources(parts->store, name, &found);
+    find_sources(parts, name, &found);
     const Value *page = runs_list(parts->runs, &(RunQuery){name, .limit = 1}, &found.arena);
     return found.carries.len || has_record(parts->store, name, false) ||
            value_count(value_get(page, "runs"));
@@ -132,7 +147,7 @@ bool renames_has_traces(const Parts *parts, const char *name) {
 
 void renames_purge(const Parts *parts, const char *name) {
     CLEANUP(renames_free) Renames purge = {0};
-    find_sources(parts->store, name, &purge);
+    find_sources(parts, name, &purge);
     add_to_purge(&purge, str_of(name));
     carry_all(parts, &purge.carries, NULL);
     log_info(name, "purged");

@@ -4,10 +4,12 @@ import concurrent.futures
 import contextlib
 import http.client
 import json
+import tarfile
 
 import pytest
 
-from support import run_picket, write_config
+from stores.make import Sources
+from support import ROOT, run_picket, write_config
 from support.hooks import hook_workflow, push
 from support.stored import LOG, add_sources, faults, feed_workflow, open_config, put, send
 from support.tokens import ADMIN, guarded_config, holder, tenant, token
@@ -143,5 +145,35 @@ def test_a_prefix_that_comes_later_has_the_runs_from_before(coordinator):
     running.wait_runs(81, "a.z")
     running.reload(both)
     running.wait_until(lambda: counts(a) == (81, 81, 81))
+    running.stop()
+    run_picket("verify", "--data", running.data)
+
+
+def test_a_move_changes_only_a_url_and_only_under_the_prefix(coordinator):
+    running = coordinator(guarded_config({**tenant("a"), **tenant("b")}), workers=0, token=ADMIN)
+    grouped = feed_workflow(sources={"x": "https://a.test/x"}, trigger={"dedupe_group": "all"})
+    for name in ("a", "b.w"):
+        put(running, name, grouped)
+    moved = {"url": "https://a.test/y"}
+    send(holder(running, "a"), "POST", "a.x/move", moved, 403)
+    send(holder(running, "a"), "DELETE", "a.x", expect=403)
+    send(holder(running, "b"), "POST", "b.w.x/move", moved)
+    assert [row["definition"] for row in running.get("/v1/definitions")["definitions"]] == [
+        grouped, {**grouped, "sources": {"x": moved["url"]}}]
+
+
+def test_a_store_of_the_first_release_gets_the_index_of_a_prefix(coordinator, origin, tmp_path):
+    with tarfile.open(ROOT / "tests/e2e/stores/format-1.tar.gz") as tar:
+        tar.extractall(tmp_path)
+    sources = Sources(origin)
+    sources.config["settings"].update(api_token=ADMIN, tokens={
+        name: token(name, prefix=name)[name] for name in ("fe", "pu", "ro")})
+    running = coordinator(sources.config, env=sources.env, token=ADMIN)
+    for prefix, state, count in [("fe", "succeeded", 7), ("pu", "failed", 1)]:
+        own = holder(running, prefix)
+        running.wait_until(lambda: own.stats()["runs"][state] == count)
+        assert own.runs() == [run for run in running.runs() if run["workflow"].startswith(prefix)]
+    assert [len(holder(running, prefix).get("/v1/instances")["instances"])
+            for prefix in ("fe", "ro")] == [0, 1]
     running.stop()
     run_picket("verify", "--data", running.data)

@@ -157,3 +157,32 @@ def test_a_plan_says_what_a_reload_would_do_and_does_none_of_it(coordinator, pic
     assert "still defined" in picket("check", running.config_path, expect=2).stderr
     put(running, "mine", {**waits, "was": "moves"}, 422)
     put(running, "old", waits, 409)
+
+
+def test_a_purge_spares_a_source_whose_name_starts_with_its_own(coordinator, origin):
+    url = origin.serve("/feed", Feed("a"))
+    running = coordinator(open_config())
+    put(running, "news", feed_workflow(sources={"example.com": url}))
+    add_sources(running, "news", [{"url": f"{url}?{n}", "name": n} for n in ("blog", "blog.eu")])
+    spared = [run for run in running.wait_runs(3) if run["workflow"] != "news.blog"]
+    send(running, "DELETE", "news.blog?purge=true")
+    send(running, "DELETE", "news.example?purge=true", expect=404)
+    assert workflow_names(running.restart()) == ["news.blog.eu", "news.example.com"]
+    assert [fired(running, name) for name in workflow_names(running)] == [["a"]] * 2
+    assert running.runs() == spared
+    send(running, "DELETE", "news?purge=true")
+    assert running.runs() == []
+
+
+def test_a_source_becomes_a_workflow_only_once_it_is_removed(coordinator, origin):
+    feed = Feed("a")
+    url = origin.serve("/feed", feed)
+    running = coordinator(open_config({"news": feed_workflow()}))
+    add_sources(running, "news", {"url": url, "name": "blog"})
+    running.wait_runs(1)
+    own = feed_workflow(url, was="news.blog")
+    assert "still a source" in put(running, "blog", own, 422).json["detail"]
+    send(running, "DELETE", "news.blog")
+    feed.add("between")
+    put(running, "blog", own)
+    assert fired(running, "blog") == ["a", "between"]
