@@ -4,6 +4,7 @@ import json
 import signal
 
 from support import run_picket
+from support.damage import verify
 from support.hooks import hook_workflow, push
 from support.stored import add_sources, feed_workflow, put, send
 from support.tokens import ADMIN, audit, guarded_config, holder, tenant, token
@@ -75,3 +76,28 @@ def test_entries_go_after_keep_runs_and_ids_go_on(coordinator):
     running.wait_until(lambda: audit(running) == [])
     running.reload(guarded_config({}))
     assert [entry["id"] for entry in audit(running)] == ["2"]
+
+
+def test_a_repair_keeps_the_entries_and_the_lists_of_a_prefix(coordinator, tmp_path):
+    config = guarded_config({**tenant("a"), **tenant("b")})
+    running = coordinator(config, token=ADMIN)
+    for name in "ab":
+        put(holder(running, name), f"{name}.w", hook_workflow())
+        push(running, f"{name}.w", {"n": 1})
+    running.wait_runs(2)
+    running.restart()
+    push(running, "a.w", {"n": 2})
+    running.wait_runs(3)
+    entries, runs = audit(running), holder(running, "a").runs()
+    running.stop()
+    (running.data / "store/CURRENT").unlink()
+    verify(running.data, "--repair", tmp_path / "repaired")
+
+    repaired = coordinator(config, token=ADMIN, data=tmp_path / "repaired")
+    own = holder(repaired, "a")
+    repaired.wait_until(lambda: own.stats()["runs"]["succeeded"] == 2)
+    assert (audit(repaired), own.runs()) == (entries, runs)
+    put(own, "a.next", hook_workflow())
+    assert brief(audit(repaired)[len(entries):]) == [("a", "put", "a.next", 201)]
+    repaired.stop()
+    assert verify(repaired.data)["ok"]

@@ -177,3 +177,25 @@ def test_a_wrong_or_missing_key_is_named_and_loses_nothing(coordinator):
     assert "store_key is not set" in refused_start(running, open_config())
     running.restart(keyed("the-right-passphrase"))
     assert push(running, "w", {})["status"] == "created"
+
+
+def test_the_key_is_replaced_by_removing_and_putting_again(coordinator, origin):
+    def keyed(key):
+        return open_config({"news": feed_workflow()}, settings={"store_key": key})
+
+    def store_all():
+        put(running, "own", feed_workflow(url))
+        add_sources(running, "news", {"url": url, "name": "a"})
+
+    feed = Feed("before")
+    url = origin.serve("/feed", feed)
+    running = coordinator(keyed("the-first-passphrase"))
+    store_all()
+    running.wait_runs(2)
+    for name in ("own", "news.a"):
+        send(running, "DELETE", name)
+    feed.add("between")
+    running.reload(keyed("the-second-passphrase"))
+    store_all()
+    running.restart()
+    assert fired(running, "own") == fired(running, "news.a") == ["before", "between"]
