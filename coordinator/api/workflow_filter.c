@@ -3,12 +3,27 @@
 #include "common/text/text.h"
 #include "coordinator/api/state.h"
 #include "coordinator/catalog/span.h"
+#include "coordinator/engine/notices.h"
 #include "coordinator/engine/workflow.h"
 
 #include <strings.h>
 
 /* How many workflows a turn may read or index before the loop serves others. */
 enum { TURN_BUDGET = 2048, MAX_CAUSE_BYTES = 120 };
+
+/* The other kinds are states, or do not belong to a workflow. */
+static int read_attention(const Call *call, AttentionKind *out, Error *err) {
+    static const AttentionKind kinds[] = {ATTENTION_DEFERRED, ATTENTION_MISSED, ATTENTION_GAP,
+                                          ATTENTION_STRANDED};
+    const char *names[COUNT_OF(kinds)];
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        names[i] = attention_kind_name(kinds[i]);
+    size_t choice = COUNT_OF(kinds);
+    const int status =
+        call_parameter_choice(call, "attention", names, COUNT_OF(names), &choice, err);
+    *out = choice < COUNT_OF(kinds) ? kinds[choice] : ATTENTION_KIND_COUNT;
+    return status;
+}
 
 int workflow_filter_read(Call *call, WorkflowFilter *out, Error *err) {
     *out = (WorkflowFilter){.workflow =
@@ -19,6 +34,8 @@ int workflow_filter_read(Call *call, WorkflowFilter *out, Error *err) {
                             .search = search_new(call_parameter(call, "q"), &call->arena),
                             .state = WORKFLOW_STATE_COUNT,
                             .after = call_parameter(call, "after")};
+    if (read_attention(call, &out->attention, err) < 0)
+        return err->code;
     const char *states[WORKFLOW_STATE_COUNT];
     for (WorkflowState state = 0; state < WORKFLOW_STATE_COUNT; state++)
         states[state] = workflow_state_name(state);
@@ -27,7 +44,8 @@ int workflow_filter_read(Call *call, WorkflowFilter *out, Error *err) {
 
 bool workflow_filter_is_empty(const WorkflowFilter *filter) {
     return !filter->workflow && !filter->category && !filter->error && !filter->cause &&
-           !(filter->search && filter->search->count) && filter->state == WORKFLOW_STATE_COUNT;
+           !(filter->search && filter->search->count) && filter->state == WORKFLOW_STATE_COUNT &&
+           filter->attention == ATTENTION_KIND_COUNT;
 }
 
 /* "URL, page 2: timed out: no whole answer" gives "timed out". */
@@ -82,6 +100,8 @@ static bool is_in_category(const char *category, const char *wanted) {
 static bool fits(const WorkflowFilter *filter, const Workflow *workflow, Buf *scratch) {
     const char *error = workflow->health.last_error;
     return (filter->state == WORKFLOW_STATE_COUNT || workflow_state(workflow) == filter->state) &&
+           (filter->attention == ATTENTION_KIND_COUNT ||
+            notices_has(workflow, filter->attention)) &&
            (!filter->category ||
             is_in_category(workflow->spec->source_category, filter->category)) &&
            (!filter->error || (error && strcasestr(error, filter->error))) &&

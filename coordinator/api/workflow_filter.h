@@ -3,11 +3,13 @@
 
 #include "common/json/search.h"
 #include "coordinator/api/call.h"
+#include "coordinator/metrics/attention.h"
 
 typedef struct {
     const char *workflow, *category, *error, *cause; /* each may be NULL */
     const Search *search;                            /* likewise */
     size_t state;                                    /* WORKFLOW_STATE_COUNT for any */
+    AttentionKind attention;                         /* ATTENTION_KIND_COUNT for any */
     const char *after;                               /* the last workflow looked at, or NULL */
     bool has_begun;
 } WorkflowFilter;

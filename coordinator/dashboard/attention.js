@@ -6,19 +6,12 @@ import { html } from "./dom.js";
 import { ATTENTION } from "./health.js";
 import { registerPage } from "./pages.js";
 import {
-  PAGE_SIZE, actions, badge, card, heading, link, number, place, table, withCode,
+  PAGE_SIZE, actions, badge, card, heading, link, number, pager, place, table, withCode,
 } from "./parts.js";
 import { runTable } from "./runs.js";
+import { sourcePath } from "./source_actions.js";
 
-const SOURCES_PER_REQUEST = 1000;
-
-// The API has no filter for these kinds. It tells them in a source's warnings.
-const WARNINGS = {
-  deferred: /^more items come than may fire/,
-  missed: /^items were missed/,
-  gap: /^gap: /,
-  stranded: /^its poll waits/,
-};
+const RUNS_LOOKED_AT = 500;
 
 const TITLES = {
   deferred: "Sources with ever more deferred items",
@@ -34,7 +27,7 @@ function acknowledgeButton({ name, state }) {
     subject: name,
     ask: () => (isStopped ? { text: `${name} is ${state}. Acknowledge, and resume it?` } : null),
     async run() {
-      await send("POST", `v1/workflows/${encodeURIComponent(name)}/resume`);
+      await send("POST", `${sourcePath(name)}/resume`);
       return `Acknowledged for ${name}.`;
     },
   }));
@@ -57,36 +50,23 @@ function warnedTable(kind, sources) {
 // A stranded step's run is in one of these states, and its reason says what it waits for.
 async function strandedRuns() {
   const pages = await Promise.all(["running", "waiting"].map((state) =>
-    get("v1/runs", { state, limit: PAGE_SIZE })));
-  return pages.flatMap(({ runs }) => runs).filter(({ reason }) => reason?.includes("worker"));
+    get("v1/runs", { state, order: "newest", limit: RUNS_LOOKED_AT })));
+  return pages.flatMap(({ runs }) => runs)
+    .filter(({ reason }) => reason?.startsWith("no worker may")).slice(0, PAGE_SIZE);
 }
 
-async function findSources(kind, after) {
-  const workflows = [];
-  let next = after;
-  do {
-    const page = await get("v1/workflows", { after: next, limit: SOURCES_PER_REQUEST });
-    workflows.push(...page.workflows.filter(({ warnings }) =>
-      warnings.some((warning) => WARNINGS[kind].test(warning))));
-    next = page.next;
-  } while (next && workflows.length < PAGE_SIZE);
-  return { workflows, next };
-}
-
-async function attentionView({ after }, kind, visit) {
+async function attentionView(parameters, kind) {
   if (!Object.hasOwn(TITLES, kind)) return ["Not found", heading("There is no such page")];
-  const top = () => [TITLES[kind],
-    heading(TITLES[kind]), html("p", { class: "hint" }, withCode(ATTENTION[kind].remedy))];
-  if (!visit.hasArrived) visit.show([...top(), html("progress", { "aria-label": "Looking" })]);
-  const [{ workflows, next }, runs] =
-    await Promise.all([findSources(kind, after), kind === "stranded" ? strandedRuns() : []]);
-  // Going through every source is too much to repeat unasked.
-  visit.resting = true;
-  return [...top(),
-    runs.length > 0 && card("Runs", runTable(runs, "")),
+  const [{ workflows, next }, runs] = await Promise.all([
+    get("v1/workflows", { attention: kind, after: parameters.after, limit: PAGE_SIZE }),
+    kind === "stranded" && !parameters.after ? strandedRuns() : [],
+  ]);
+  return [TITLES[kind],
+    heading(TITLES[kind]),
+    html("p", { class: "hint" }, withCode(ATTENTION[kind].remedy)),
+    runs.length > 0 && card("Latest runs", runTable(runs, "")),
     (workflows.length > 0 || runs.length === 0) && card(null, warnedTable(kind, workflows)),
-    next && html("p", { class: "pager" },
-      link(place("attention", kind, { after: next }), "Next page →"))];
+    pager(`attention/${kind}`, parameters, next)];
 }
 
 registerPage("attention", { one: attentionView, under: "overview" });

@@ -15,12 +15,13 @@ function outcome({ status }) {
   return html("span", { class: `badge ${tone}` }, word);
 }
 
-function deed({ action, workflow, run, route, detail, dropped }) {
+function deed({ action, workflow, run, route, detail, dropped, at, token }) {
   return [
     html("p", null, html("strong", null, action), " ",
       run && [link(place("runs", run), `run ${run}`), workflow && " of "],
       workflow && link(place("sources", workflow), workflow)),
     html("p", { class: "note" }, detail ?? route),
+    html("p", { class: "note narrow" }, moment(at), token && `, by ${token}`),
     dropped > 0 &&
       html("p", { class: "note" }, `${counted(dropped, "more refusal")} after it, not kept`),
   ];
@@ -42,11 +43,11 @@ async function auditView(parameters) {
     html("div", { class: "line" },
       filter("Name of a token", "token", parameters), filter("Workflow", "workflow", parameters)),
     card(null, table([
-      ["When", (entry) => moment(entry.at)],
+      ["When", (entry) => moment(entry.at), "wide"],
       ["What", deed, "main"],
       ["Who", (entry) => [
-        entry.token ?? NOTHING, html("p", { class: "note wide" }, entry.address),
-      ]],
+        entry.token ?? NOTHING, html("p", { class: "note" }, entry.address),
+      ], "wide"],
       ["Outcome", outcome],
     ], entries, next ? "Nothing fits so far. The next page looks further back." : "Nothing fits.")),
     pager("audit", parameters, next)];

@@ -7,6 +7,7 @@ import { registerPage } from "./pages.js";
 import {
   NOTHING, actions, card, duration, heading, moment, number, pager, place, table,
 } from "./parts.js";
+import { seesAll } from "./session.js";
 
 const LANES_PER_PAGE = 1000;
 const URGENCY = ["down", "resting", "ok"];
@@ -16,6 +17,12 @@ const OUTLOOK = {
   down: "One step at a time tries again. When one succeeds, the backlog follows in order.",
   resting: "The receiver has asked for a pause. The backlog follows after it.",
 };
+
+// They count the steps of all who use a channel, so a token with a prefix is not told.
+const BACKLOG_COLUMNS = [
+  ["Backlog", (lane) => number(lane.waiting), "figure"],
+  ["Oldest", (lane) => (lane.waiting ? duration(lane.oldest_s * 1000) : NOTHING), "wide figure"],
+];
 
 function laneSummary(lane) {
   return [
@@ -37,10 +44,9 @@ async function channelsView(parameters) {
     card(null, table([
       ["State", ({ state }) => html("span", { class: `badge ${TONES[state]}` }, state)],
       ["Channel", laneSummary, "main"],
-      ["Backlog", (lane) => number(lane.waiting), "figure"],
-      ["Oldest", (lane) => (lane.waiting ? duration(lane.oldest_s * 1000) : NOTHING),
-        "wide figure"],
-    ], channels, "The config file has no channel, and no http step waits.")),
+      ...seesAll() ? BACKLOG_COLUMNS : [],
+    ], channels, seesAll() ? "The config file has no channel, and no http step waits."
+      : "This token may use no channel.")),
     pager("channels", parameters, next)];
 }
 

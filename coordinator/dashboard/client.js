@@ -40,9 +40,35 @@ class Turns {
   }
 }
 
-// A browser opens six connections to a host. These use five, and slow requests only two.
+// The same among all the tabs. A browser has locks only for HTTPS and for its own machine.
+class SharedTurns extends Turns {
+  constructor(name, count) {
+    super(count);
+    this.locks = Array.from({ length: count }, (_, index) => `${name}-${index}`);
+  }
+
+  take(work) {
+    return super.take(navigator.locks ? () => this.underAnyLock(work) : work);
+  }
+
+  underAnyLock(work) {
+    const others = new AbortController();
+    return Promise.any(this.locks.map((name) =>
+      navigator.locks.request(name, { signal: others.signal }, () => {
+        others.signal.throwIfAborted();
+        others.abort();
+        return work();
+      }))).catch(({ errors }) => {
+      throw errors.find((error) => error !== others.signal.reason);
+    });
+  }
+}
+
+// A browser opens six connections to a host, for all its tabs. Slow requests use three of them, and
+// polls only two of those, so that a row of polls does not hold up a Save.
 const quickTurns = new Turns(3);
-const slowTurns = new Turns(2);
+const pollTurns = new SharedTurns("picket-poll", 2);
+const slowTurns = new SharedTurns("picket-slow", 1);
 let pageReads = new AbortController();
 
 /** Ends the reads of a page that the reader has left. They fail with an AbortError. */
@@ -87,7 +113,8 @@ function transfer(url, init, { slow, signal }) {
   const limitMs = slow ? SLOW_TIMEOUT_MS : isRead ? READ_TIMEOUT_MS : COMMAND_TIMEOUT_MS;
   // A quick request's time includes its wait, so that a silent coordinator is noticed in time.
   const early = slow ? null : AbortSignal.timeout(limitMs);
-  return (slow ? slowTurns : quickTurns).take(async () => {
+  const turns = !slow ? quickTurns : /\/poll(\?|$)/.test(url) ? pollTurns : slowTurns;
+  return turns.take(async () => {
     const limit = early ?? AbortSignal.timeout(limitMs);
     try {
       const response =

@@ -2,7 +2,8 @@
 
 import { get } from "./client.js";
 import { html } from "./dom.js";
-import { counted, duration, link, place, sentence, withCode } from "./parts.js";
+import { PAGE_SIZE, counted, duration, link, place, sentence, withCode } from "./parts.js";
+import { seesAll } from "./session.js";
 
 const MAX_NAMED_LANES = 3;
 const LANES_LOOKED_AT = 1000;
@@ -11,7 +12,9 @@ const are = (count) => (count === 1 ? "is" : "are");
 
 /**
  * For each kind: how its count is said, the page that shows its cause, and what to do.
- * @type {Record<string, {says: (count: number) => string, where?: string, remedy: string}>}
+ * A page that `isOfSystem` is closed to a token with a prefix.
+ * @type {Record<string, {says: (count: number) => string, where?: string, isOfSystem?: boolean,
+ *   remedy: string}>}
  */
 export const ATTENTION = {
   store: {
@@ -22,6 +25,7 @@ export const ATTENTION = {
   no_worker: {
     says: () => "No worker is present",
     where: place("cluster"),
+    isOfSystem: true,
     remedy: "Nothing is polled or delivered until you start a `picket-worker`.",
   },
   reload_refused: {
@@ -41,12 +45,12 @@ export const ATTENTION = {
   },
   failing: {
     says: (count) => `${counted(count, "source")} failing`,
-    where: place("sources", null, { state: "failing" }),
+    where: place("broken"),
     remedy: "Picket keeps trying. Mend the cause, or move or remove the source.",
   },
   disabled: {
     says: (count) => `${counted(count, "source")} disabled`,
-    where: place("sources", null, { state: "disabled" }),
+    where: place("broken"),
     remedy: "Mend the cause, then press Resume.",
   },
   runs_failed: {
@@ -62,6 +66,7 @@ export const ATTENTION = {
   late: {
     says: (count) => `${counted(count, "poll")} ${are(count)} late`,
     where: place("hosts"),
+    isOfSystem: true,
     remedy: "Raise the limits of the host that they wait for, poll less often, or add a worker.",
   },
   deferred: {
@@ -81,6 +86,14 @@ export const ATTENTION = {
   },
 };
 
+// A token with a prefix is not told what waits in a lane, so its own latest runs stand in.
+async function ownRetries() {
+  const { runs } = await get("v1/runs", { state: "waiting", order: "newest", limit: PAGE_SIZE });
+  return runs.flatMap(({ workflow, steps }) => steps
+    .filter(({ state, error }) => state === "waiting" && error)
+    .map(({ error }) => ({ name: workflow, waiting: 1, last_error: error })));
+}
+
 /**
  * The lanes whose steps wait after a failure. One that few runs use never counts as down, so
  * `attention` alone would call a dead receiver well.
@@ -88,17 +101,20 @@ export const ATTENTION = {
  */
 export async function loadTroubledLanes() {
   try {
+    if (!seesAll()) return await ownRetries();
     const { channels } = await get("v1/channels", { limit: LANES_LOOKED_AT });
     return channels.filter((lane) => lane.last_error && (lane.waiting > 0 || lane.state !== "ok"));
   } catch (error) {
-    // The token may not see them, or the store is unavailable, which the stats tell.
-    if (error.status === 403 || error.status === 503) return [];
+    // The store is unavailable, which the stats tell.
+    if (error.status === 503) return [];
     throw error;
   }
 }
 
 function laneErrors(lanes) {
-  return lanes.slice(0, MAX_NAMED_LANES).map((lane) => `${lane.name}: ${lane.last_error}`);
+  const texts = lanes.map(({ name, last_error: error }) =>
+    (error.startsWith(name) ? error : `${name}: ${error}`));
+  return [...new Set(texts)].slice(0, MAX_NAMED_LANES);
 }
 
 function causesOf(kind, { store }, lanes) {
@@ -109,9 +125,10 @@ function causesOf(kind, { store }, lanes) {
 function troubles(stats, lanes) {
   const rank = ({ kind }) => Object.keys(ATTENTION).indexOf(kind);
   const found = [...stats.attention].sort((a, b) => rank(a) - rank(b)).map(({ kind, count }) => {
-    const { says, where, remedy = "" } = ATTENTION[kind] ?? {};
+    const { says, where, isOfSystem, remedy = "" } = ATTENTION[kind] ?? {};
     const text = says?.(count) ?? `${kind}: ${count}`;
-    return { kind, text, where, remedy, causes: causesOf(kind, stats, lanes) };
+    const causes = causesOf(kind, stats, lanes);
+    return { kind, text, where: (seesAll() || !isOfSystem) && where, remedy, causes };
   });
   const retrying = lanes.filter(({ state }) => state !== "down");
   const waiting = retrying.reduce((total, lane) => total + lane.waiting, 0);

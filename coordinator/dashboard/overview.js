@@ -6,6 +6,7 @@ import { healthBanner, loadTroubledLanes } from "./health.js";
 import { registerPage } from "./pages.js";
 import { badge, byteSize, card, duration, link, number, place, table } from "./parts.js";
 import { highest, plot, sum } from "./plot.js";
+import { allows, seesAll } from "./session.js";
 import { BROKEN_STATES, loadSources, sourceTable } from "./sources.js";
 
 const OVERVIEW_ROWS = 5;
@@ -17,12 +18,13 @@ function tiles({ workflows, polls, runs, schedule_lag_ms: lag, store }) {
   return html("dl", { class: "tiles" },
     tile("Sources", number(workflows.total),
       `${number(workflows.healthy)} healthy`, `${number(workflows.paused)} paused`),
-    tile("Polls", number(polls.total),
+    seesAll() && tile("Polls", number(polls.total),
       `${number(polls.not_modified)} not modified`, `${number(polls.failed)} failed`),
     tile("Runs", number(sum(Object.values(runs))),
       `${number(runs.pending + runs.running + runs.waiting)} in progress`),
-    tile("Schedule lag, p99", duration(lag.p99), `median ${duration(lag.p50)}`),
-    tile("Store", byteSize(store.bytes), store.error ? "unavailable" : "on disk"));
+    seesAll() &&
+      tile("Schedule lag, p99", duration(lag.p99), `median ${duration(lag.p50)}`),
+    seesAll() && tile("Store", byteSize(store.bytes), store.error ? "unavailable" : "on disk"));
 }
 
 function plots(history) {
@@ -53,27 +55,21 @@ function workerTable(workers) {
   ], workers.sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true })), "");
 }
 
-// A token with a prefix may not see it.
-function loadHistory() {
-  return get("v1/stats/history").catch((error) => {
-    if (error.status !== 403) throw error;
-  });
-}
-
 async function overviewView() {
-  const [stats, history, lanes] =
-    await Promise.all([get("v1/stats"), loadHistory(), loadTroubledLanes()]);
+  const [stats, history, lanes] = await Promise.all([
+    get("v1/stats"), seesAll() && get("v1/stats/history"), loadTroubledLanes(),
+  ]);
   const anyBroken = !stats.store.error && stats.workflows.failing + stats.workflows.disabled > 0;
   const broken = anyBroken && await loadSources(BROKEN_STATES, {}, OVERVIEW_ROWS);
   return ["Overview",
     healthBanner(stats, lanes),
     stats.workflows.total === 0 && !stats.store.error && card(null,
       html("p", { class: "empty" }, "Nothing is watched yet. ",
-        link(place("add"), "Add a source"))),
+        allows("edit") && link(place("add"), "Add a source"))),
     tiles(stats),
     history && plots(history),
     broken && card("Broken sources", sourceTable(broken.sources)),
-    stats.workers.length > 0 && card("Workers", workerTable(stats.workers))];
+    seesAll() && stats.workers.length > 0 && card("Workers", workerTable(stats.workers))];
 }
 
 registerPage("overview", { list: overviewView, tab: { label: "Overview", order: 10 } });

@@ -78,6 +78,13 @@ void notices_count(const Workflow *workflow, Meters *meters) {
     meters->items_deferred += workflow->notices.deferred;
 }
 
+bool notices_has(const Workflow *workflow, AttentionKind kind) {
+    for (size_t i = 0; i < COUNT_OF(troubles); i++)
+        if (troubles[i].attention == kind)
+            return workflow->notices.shown >> i & 1;
+    return kind == ATTENTION_STRANDED && tasks_why_stranded(workflow);
+}
+
 void notices_clear_meters(Meters *meters) {
     for (size_t i = 0; i < COUNT_OF(troubles); i++)
         meters->attention[troubles[i].attention] = 0;

@@ -9,6 +9,8 @@ void notices_add(const Parts *parts, Workflow *workflow);
 void notices_remove(const Parts *parts, Workflow *workflow);
 /* Adds what the workflow counts for to other meters. */
 void notices_count(const Workflow *workflow, Meters *meters);
+/* Whether it counts for this kind: deferred, missed, gap or stranded. */
+bool notices_has(const Workflow *workflow, AttentionKind kind);
 /* Before the first is added: an earlier engine may have left its counts. */
 void notices_clear_meters(Meters *meters);
 

@@ -35,7 +35,7 @@ def addresses(picket, sources, runs):
     last = f"news.{source_name(sources - 1)}"
     middle = picket.run(runs // 2)["created_at"]
     return [
-        "overview", "attention/missed", "attention/stranded",
+        "overview", "attention/deferred", "attention/missed", "attention/gap", "attention/stranded",
         "sources", "sources?state=failing", "sources?q=nowhere", "sources/news", f"sources/{last}",
         "sources/orders", "broken", "add", "import", "edit", "edit/edited", "edit/news",
         "changes/orders",

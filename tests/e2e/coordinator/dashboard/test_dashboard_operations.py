@@ -86,18 +86,28 @@ def test_a_follower_shows_the_nodes_and_drains_a_worker_of_a_pool(
 
 def test_the_audit_log_is_for_admins_and_a_prefix_has_no_pages_that_refuse(
         coordinator, page, proxied):
-    tokens = {"acme": {"token": "acme-7741", "role": "edit", "prefix": "acme."}}
+    tokens = {"acme": {"token": "acme-7741", "role": "edit", "prefix": "acme.",
+                       "channels": ["log"]}}
     picket = coordinator(open_config(settings={"api_token": "admin-2290", "tokens": tokens}),
                          token="admin-2290")
     put(picket, "own", hook_workflow())
-    put(picket, "acme.hook", hook_workflow(), Authorization="Bearer acme-7741")
+    put(picket, "acme.hook", hook_workflow([{"http": {"url": f"http://127.0.0.1:{free_port()}"}}]),
+        Authorization="Bearer acme-7741")
+    push(picket, "acme.hook", {})
+    picket.wait_runs(1, state="waiting")
     picket.request("GET", "/v1/stats", headers={"Authorization": "Bearer mistyped"})
 
-    page.open(proxied(picket) + "/#/sources/acme.hook")
+    page.open(proxied(picket) + "/#/sources/acme.hook", width=360)
     page.sign_in("acme-7741")
     page.press("Pause acme.hook")
     page.wait_text("#toast", "paused")
     assert page.texts("#tabs a") == ["Overview", "Sources", "Runs", "Channels", "Instances"]
+    for tab, text in [("Overview", "1 step is waiting after a failed"), ("Sources", "acme.hook"),
+                      ("Runs", "of acme.hook"), ("Channels", "log"), ("Instances", "are none")]:
+        page.press(tab)
+        page.wait_text("main:not([aria-busy])", text)
+    brand, theme = (page.find(selector).rect for selector in (".brand", "#theme"))
+    assert theme["y"] < brand["y"] + brand["height"], "a phone has them on one line"
     page.press("Sign out")
     page.sign_in("admin-2290")
     page.press("Cluster")

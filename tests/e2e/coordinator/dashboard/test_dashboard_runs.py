@@ -52,6 +52,33 @@ def test_a_gap_leads_to_its_feed_and_can_be_acknowledged(coordinator, origin, pa
     page.wait_text("main", "No source is concerned now")
 
 
+def test_other_kinds_of_attention_lead_to_just_their_sources_and_runs(coordinator, origin, page):
+    def feed(**options):
+        return {"rss": {"url": origin.url("/feed"), "every": "1h", **options}}
+
+    picket = coordinator({"workflows": {
+        "calm": {"trigger": feed()},
+        "far": {"trigger": feed(pool="dmz")},
+        "flood": {"trigger": feed(), "max_pending": 1, "steps": [{"wait": "1h"}]},
+        "script": hook_workflow([{"http": {"url": origin.url("/ship")}, "pool": "dmz"}]),
+        "slow": {"trigger": feed(max_per_poll=1)}}})
+    for titles in ("", "abc", "abcdef", "abcdefghi", "jkl"):
+        origin.serve("/feed", Feed(*titles))
+        for name in ("calm", "flood", "slow"):
+            picket.poll(name)
+    push(picket, "script", {"title": "Export"})
+    page.open(picket.url)
+    for kind, names in [("missed", ["flood"]), ("deferred", ["slow"]),
+                        ("stranded", ["Export", "far"])]:
+        page.press("Overview")
+        page.find(f".health [data-key={kind}] a").click()
+        wait_for(lambda: page.texts("tbody a") == names, kind)
+    assert picket.get("/v1/workflows", attention="gap")["workflows"] == []
+    assert "one of deferred" in picket.get("/v1/workflows", 400, attention="late")["detail"]
+    assert picket.post("/v1/bulk/resume?attention=missed")["workflows"] == 1
+    assert picket.get("/v1/workflows", attention="missed")["workflows"] == []
+
+
 def test_a_double_click_releases_one_run(coordinator, origin, page, reach):
     picket, ids = with_held_runs(coordinator, origin, 5)
     page.open(reach(picket) + "/#/runs?state=held")
@@ -138,7 +165,7 @@ def test_a_failed_run_shows_each_attempt_and_can_be_cancelled(coordinator, origi
     page.wait_text(".health", "All is well")
 
 
-def test_a_change_is_shown_in_colour_and_as_text(coordinator, origin, page, reach):
+def test_a_change_is_shown_in_colour_and_as_text(coordinator, origin, page, proxied):
     url = origin.serve("/terms", "<p>Kept for 30 days</p>", headers={"Content-Type": "text/html"})
     picket = coordinator({"workflows": {"terms": {"trigger": {"web": {
         "url": url, "mode": "html_text", "selector": "p", "changed": True, "every": "1h"}}}}})
@@ -146,7 +173,7 @@ def test_a_change_is_shown_in_colour_and_as_text(coordinator, origin, page, reac
     origin.serve("/terms", f"<p>Kept for {MARKUP.replace('<', '&lt;')} days</p>",
                  headers={"Content-Type": "text/html"})
     picket.poll("terms")
-    page.open(f"{reach(picket)}/#/runs/{picket.wait_runs(1)[0]['id']}")
+    page.open(f"{proxied(picket)}/#/runs/{picket.wait_runs(1)[0]['id']}")
     page.wait_text(".diff ins", MARKUP)
     assert page.texts(".diff del") == ["30"]
     assert page.texts("main img, main script, main b") == []

@@ -46,15 +46,16 @@ def test_an_outage_is_in_view_and_gives_the_age_of_what_is_shown(coordinator, or
     assert "news.s49" in page.texts("tbody a")
 
 
-@pytest.mark.parametrize("status, body", [
-    (502, '{"message": "bad gateway"}'), (502, "null"), (504, '{"detail": 7}'), (503, "{"),
-    (200, "<html>Log in</html>")])
-def test_what_a_proxy_answers_in_its_place_is_shown_by_status(coordinator, page, proxied, status,
-                                                              body):
+def test_what_a_proxy_answers_in_its_place_is_shown_by_status(coordinator, page, proxied):
+    answers = [(502, '{"message": "bad gateway"}'), (504, '{"detail": 7}'), (502, "null"),
+               (503, "{"), (200, "<html>Log in</html>")]
     picket = coordinator({"workflows": {"hook": hook_workflow()}}, workers=0)
-    page.open(proxied(picket, f"""location /picket/v1/runs {{
-        default_type application/json; return {status} '{body}'; }}""") + "/#/runs")
-    page.wait_text("main .notice", f"HTTP {status}")
+    url = proxied(picket, "".join(f"""location /picket/v1/runs/{n} {{
+        default_type application/json; return {status} '{body}'; }}"""
+                                  for n, (status, body) in enumerate(answers)))
+    for n, (status, _) in enumerate(answers):
+        page.open(f"{url}/#/runs/{n}")
+        page.wait_text("main .notice", f"HTTP {status}")
 
 
 def test_a_double_click_on_pause_pauses(coordinator, page, reach):
@@ -66,19 +67,26 @@ def test_a_double_click_on_pause_pauses(coordinator, page, reach):
     assert picket.workflow("hook")["state"] == "paused"
 
 
-def test_slow_polls_leave_the_page_a_connection(coordinator, origin, page, reach, cleanup):
+def test_slow_polls_of_three_tabs_leave_the_page_a_connection(coordinator, origin, page, proxied,
+                                                              cleanup):
     answer = threading.Event()
     cleanup.callback(answer.set)
     url = origin.serve("/feed", lambda request: answer.wait() and Feed("story"))
-    picket = coordinator(sources(url, 7, settings={"hosts": {origin.address: {"concurrency": 8}}}))
-    page.open(reach(picket) + "/#/sources")
-    for n in range(7):
-        page.press(f"Poll news.s{n:02}")
+    picket = coordinator(sources(url, 10, settings={"hosts": {origin.address: {"concurrency": 9}}}))
+    address, driver = proxied(picket) + "/#/sources", page.driver
+    for numbers in (range(2), range(2, 4), range(4, 10)):
+        if numbers.start > 0:
+            earlier = driver.current_window_handle
+            driver.switch_to.new_window("tab")
+            cleanup.callback(lambda tab=earlier: (driver.close(), driver.switch_to.window(tab)))
+        page.open(address)
+        for n in numbers:
+            page.press(f"Poll news.s{n:02}")
     page.press("Overview")
     page.wait_text(".tiles", "Sources")
     assert picket.stats()["polls"]["total"] == 0
     answer.set()
-    wait_for(lambda: len({request.query["n"] for request in origin.requests}) == 7)
+    wait_for(lambda: len({request.query["n"] for request in origin.requests}) == 10)
 
 
 def test_a_reader_is_named_has_no_actions_and_can_sign_out(coordinator, page, reach):
