@@ -57,9 +57,9 @@ static bool index_word(Finder *finder, const Catalog *catalog, size_t word) {
 
 size_t finder_next_candidate(Finder *finder, const Catalog *catalog, const Search *search,
                              size_t from, size_t *cost) {
-    if (!finder->bits || finder->revision != catalog_revision(catalog)) {
+    if (!finder->bits || finder->generation != catalog_generation(catalog)) {
         finder_clear(finder);
-        finder->revision = catalog_revision(catalog);
+        finder->generation = catalog_generation(catalog);
         finder->row_words = catalog_count(catalog) / WORD_BITS + 1;
         finder->bits = mem_alloc((INDEXED_ROW + 1) * finder->row_words * sizeof(uint64_t));
     }

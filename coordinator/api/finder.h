@@ -10,7 +10,7 @@
 typedef struct {
     uint64_t *bits; /* for each hash a row with a bit a workflow, then a row of the words indexed */
     size_t row_words;
-    uint64_t revision; /* of the catalog */
+    uint64_t generation; /* of the catalog */
 } Finder;
 
 void finder_clear(Finder *finder);

@@ -3,7 +3,7 @@
 #include "common/text/text.h"
 #include "coordinator/api/state.h"
 #include "coordinator/catalog/span.h"
-#include "coordinator/engine/notices.h"
+#include "coordinator/engine/remarks.h"
 #include "coordinator/engine/workflow.h"
 
 #include <strings.h>
@@ -101,7 +101,7 @@ static bool fits(const WorkflowFilter *filter, const Workflow *workflow, Buf *sc
     const char *error = workflow->health.last_error;
     return (filter->state == WORKFLOW_STATE_COUNT || workflow_state(workflow) == filter->state) &&
            (filter->attention == ATTENTION_KIND_COUNT ||
-            notices_has(workflow, filter->attention)) &&
+            remarks_has(workflow, filter->attention)) &&
            (!filter->category ||
             is_in_category(workflow->spec->source_category, filter->category)) &&
            (!filter->error || (error && strcasestr(error, filter->error))) &&

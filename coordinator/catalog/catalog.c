@@ -17,7 +17,7 @@ struct Catalog {
     uint32_t *order;
     size_t count, capacity, gap;
     size_t next_place; /* after the last put: where the next name most likely goes */
-    uint64_t revision;
+    uint64_t generation;
 };
 
 static uint32_t *order_at(const Catalog *catalog, size_t place) {
@@ -66,8 +66,8 @@ const Config *catalog_config(const Catalog *catalog) {
     return catalog->config;
 }
 
-uint64_t catalog_revision(const Catalog *catalog) {
-    return catalog->revision;
+uint64_t catalog_generation(const Catalog *catalog) {
+    return catalog->generation;
 }
 
 size_t catalog_count(const Catalog *catalog) {
@@ -112,8 +112,8 @@ const WorkflowSpec *catalog_find(const Catalog *catalog, const char *name, size_
 
 static void conclude(Catalog *catalog, CatalogEntry was, const WorkflowSpec *spec, size_t slot,
                      CatalogObserver observer) {
-    static uint64_t revisions;
-    catalog->revision = ++revisions;
+    static uint64_t generations;
+    catalog->generation = ++generations;
     if (observer.changed)
         observer.changed(observer.context, &(CatalogChange){was.spec, spec, slot});
     config_release(was.owner);

@@ -40,7 +40,7 @@ void catalog_keep_only(Catalog *catalog, const Config *config, CatalogObserver o
 void catalog_reload(Catalog *catalog, const Config *config, CatalogObserver observer);
 /* New after every change, and unlike that of any other catalog that has had a workflow. It tells
  * when something that was worked out from places is stale. */
-uint64_t catalog_revision(const Catalog *catalog);
+uint64_t catalog_generation(const Catalog *catalog);
 
 size_t catalog_count(const Catalog *catalog);
 const WorkflowSpec *catalog_at(const Catalog *catalog, size_t place);

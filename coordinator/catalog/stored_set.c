@@ -20,7 +20,7 @@ typedef struct {
 
 void stored_set_copy(StoredSet *set, Store *store) {
     stored_set_free(set);
-    set->revision = stored_table_revision();
+    set->generation = stored_table_generation();
     stored_table_list(store, STORED_DEFINITION, "", NULL, SIZE_MAX, &set->arena, &set->entries);
     stored_table_list(store, STORED_SOURCE, "", NULL, SIZE_MAX, &set->arena, &set->entries);
 }

@@ -12,7 +12,7 @@ typedef struct {
     const Config *config;  /* what is to be in force; see config/layers.h */
     StoredEntries changes; /* to be written once it is */
     StoredEntries entries;
-    uint64_t revision; /* stored_table_revision, when the entries were copied */
+    uint64_t generation; /* stored_table_generation, when the entries were copied */
     Arena arena;
 } StoredSet;
 

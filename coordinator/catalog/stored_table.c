@@ -7,7 +7,7 @@
 /* Beside the StoredKinds. */
 enum { PART_KEY = 'k' };
 
-static uint64_t revision;
+static uint64_t generation;
 
 void stored_entries_add(StoredEntries *entries, StoredEntry entry, Arena *arena) {
     if (entries->count == entries->capacity) {
@@ -133,11 +133,11 @@ void stored_table_write(Store *store, const StoreKey *key, const StoredEntries *
         else
             store_delete(store, where);
     }
-    revision += entries->count;
+    generation += entries->count;
     if (store_write_count(store) != writes)
         store_require_sync(store);
 }
 
-uint64_t stored_table_revision(void) {
-    return revision;
+uint64_t stored_table_generation(void) {
+    return generation;
 }

@@ -49,4 +49,4 @@ void stored_table_write(Store *store, const StoreKey *key, const StoredEntries *
 /* Empty if there is none. */
 Str stored_table_locked_key(Store *store, Arena *arena);
 /* Counts this process's changes of entries, so that a copy of them can be known to be stale. */
-uint64_t stored_table_revision(void);
+uint64_t stored_table_generation(void);

@@ -4,10 +4,10 @@
 #include "common/base/log.h"
 #include "coordinator/engine/dry_polls.h"
 #include "coordinator/engine/engine_edge.h"
-#include "coordinator/engine/notices.h"
 #include "coordinator/engine/poll_log.h"
 #include "coordinator/engine/polls.h"
 #include "coordinator/engine/pushes.h"
+#include "coordinator/engine/remarks.h"
 
 static const Parts *begin(Engine *engine, Now now) {
     const Parts *parts = engine_parts(engine);
@@ -27,7 +27,7 @@ static void pause_workflow(const Parts *parts, Workflow *workflow) {
 }
 
 static void resume_workflow(const Parts *parts, Workflow *workflow) {
-    notices_acknowledge(parts, workflow);
+    remarks_acknowledge(parts, workflow);
     if (!workflow->paused && !workflow->health.disabled)
         return;
     registry_set_paused(parts->registry, workflow, false);
@@ -39,7 +39,7 @@ static void resume_workflow(const Parts *parts, Workflow *workflow) {
 }
 
 static void reset_workflow(const Parts *parts, Workflow *workflow) {
-    notices_reset(parts, workflow);
+    remarks_reset(parts, workflow);
     registry_resubscribe(parts->registry, workflow);
     health_clear_failures(parts->health, workflow);
     poll_log_set_time(workflow, 0);

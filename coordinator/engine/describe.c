@@ -2,9 +2,9 @@
 #include "coordinator/engine/engine.h"
 
 #include "coordinator/engine/config_versions.h"
-#include "coordinator/engine/notices.h"
 #include "coordinator/engine/parts.h"
 #include "coordinator/engine/poll_log.h"
+#include "coordinator/engine/remarks.h"
 
 Runs *engine_runs(Engine *engine) {
     return engine_parts(engine)->runs;
@@ -72,7 +72,7 @@ Value *engine_describe_workflow(Engine *engine, const Workflow *workflow, bool d
                   : NULL);
     value_set_text(arena, map, "title", spec->source_title);
     value_set_text(arena, map, "category", spec->source_category);
-    notices_describe(workflow, map, arena);
+    remarks_describe(workflow, map, arena);
     if (!detail)
         return map;
     value_set(arena, map, "polls", poll_log_describe(workflow, arena));

@@ -8,8 +8,8 @@
 #include "coordinator/engine/config_versions.h"
 #include "coordinator/engine/lane_watch.h"
 #include "coordinator/engine/lifecycle.h"
-#include "coordinator/engine/notices.h"
 #include "coordinator/engine/polls.h"
+#include "coordinator/engine/remarks.h"
 #include "coordinator/engine/streams.h"
 #include "coordinator/engine/waiting.h"
 #include "coordinator/store/steady.h"
@@ -229,7 +229,7 @@ static int64_t tick_chores(Engine *engine, Now now) {
         health_check(parts->health);
         tasks_follow_clock(parts->tasks);
         waiting_survey(parts);
-        notices_check(parts);
+        remarks_check(parts);
         steady_save(parts->store, now);
         config_versions_expire(parts->store, catalog_config(parts->catalog)->keep_runs_ms, now);
         audit_log_expire(parts->store, catalog_config(parts->catalog)->keep_runs_ms, now);
@@ -238,8 +238,8 @@ static int64_t tick_chores(Engine *engine, Now now) {
     return engine->chores_ms;
 }
 
-static int64_t tick_purge(Engine *engine, Now now) {
-    return registry_purge(engine->parts.registry) ? now.mono_ms : NEVER_MS;
+static int64_t tick_reclaim(Engine *engine, Now now) {
+    return registry_reclaim(engine->parts.registry) ? now.mono_ms : NEVER_MS;
 }
 
 static int64_t tick_runs(Engine *engine, Now now) {
@@ -273,7 +273,7 @@ static int64_t run_stage(Engine *engine, TickStage *stage, Now now) {
 }
 
 int64_t engine_tick(Engine *engine, Now now) {
-    static TickStage *const new_work[] = {tick_chores, tick_purge, tick_runs, tick_lanes,
+    static TickStage *const new_work[] = {tick_chores, tick_reclaim, tick_runs, tick_lanes,
                                           tick_alerts};
     const Parts *parts = &engine->parts;
     if (store_failure(parts->store))

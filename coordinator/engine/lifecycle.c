@@ -3,8 +3,8 @@
 #include "common/base/log.h"
 #include "coordinator/config/fetch_key.h"
 #include "coordinator/config/layers.h"
-#include "coordinator/engine/notices.h"
 #include "coordinator/engine/reload_plan.h"
+#include "coordinator/engine/remarks.h"
 #include "coordinator/schedule/timing.h"
 
 #include <stdlib.h>
@@ -73,7 +73,7 @@ static void start(LifecyclePass *pass, const WorkflowSpec *spec, size_t slot, Wo
     const bool is_back = stored && stored->removed_ms != 0;
     Workflow *workflow = registry_add(parts->registry, spec, stored);
     CHECK(workflow->slot == slot);
-    notices_add(parts, workflow);
+    remarks_add(parts, workflow);
     if (is_back && (workflow->paused || workflow->health.disabled))
         log_warn(spec->name, "is back in the config, and still %s; `picket resume %s` starts it",
                  workflow_state_name(workflow_state(workflow)), spec->name);
@@ -119,7 +119,7 @@ void lifecycle_load(const Parts *parts, const Config *config) {
     renames_find_all(&renames, parts->store, config);
     renames_apply(&renames, parts);
     CLEANUP(pass_free) LifecyclePass pass = pass_over(parts, catalog_count(parts->catalog));
-    notices_clear_meters(parts->meters);
+    remarks_clear_meters(parts->meters);
     const Key prefix = key_of(TABLE_WORKFLOW);
     store_scan(parts->store, key_str(&prefix), STR(""), load_record, &pass);
     while (next_to_start(parts))
@@ -159,7 +159,7 @@ static void stop(LifecyclePass *pass, Workflow *workflow) {
     tasks_cancel(parts->tasks, workflow, &gone);
     tasks_unschedule(parts->tasks, workflow);
     health_clear_alerts(parts->health, workflow->spec->name);
-    notices_remove(parts, workflow);
+    remarks_remove(parts, workflow);
     registry_remove(parts->registry, workflow);
     count_one(pass);
 }

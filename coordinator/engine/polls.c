@@ -1,8 +1,8 @@
 #include "coordinator/engine/polls.h"
 
-#include "coordinator/engine/notices.h"
 #include "coordinator/engine/poll_log.h"
 #include "coordinator/engine/read_task.h"
+#include "coordinator/engine/remarks.h"
 #include "coordinator/schedule/timing.h"
 
 #define MAX_RETRY_AFTER_MS (7 * DAY_MS)
@@ -28,7 +28,7 @@ static void record_poll(const Parts *parts, const Task *task, const End *end,
     if (counts->fired + counts->held > 0)
         health_note_items(parts->health, task->workflow);
     parts->meters->polls[poll_log_add(parts->events, task->workflow, end, counts, took_ms)]++;
-    notices_note_poll(parts, task->workflow, end, counts);
+    remarks_note_poll(parts, task->workflow, end, counts);
     histogram_add(&parts->meters->poll_time, took_ms * 1000);
     if (!task->urgent)
         histogram_add(&parts->meters->schedule_lag,

@@ -1,7 +1,7 @@
 #include "coordinator/engine/prefix_survey.h"
 
 #include "coordinator/catalog/span.h"
-#include "coordinator/engine/notices.h"
+#include "coordinator/engine/remarks.h"
 #include "coordinator/engine/waiting.h"
 
 void prefix_survey(Engine *engine, const char *prefix, uint64_t workflows[WORKFLOW_STATE_COUNT],
@@ -10,7 +10,7 @@ void prefix_survey(Engine *engine, const char *prefix, uint64_t workflows[WORKFL
     for (size_t place = span.first; place < span.end; place++) {
         const Workflow *workflow = engine_workflow(engine, place);
         workflows[workflow_state(workflow)]++;
-        notices_count(workflow, meters);
+        remarks_count(workflow, meters);
         meters->attention[ATTENTION_STRANDED] += tasks_why_stranded(workflow) != 0;
     }
     waiting_count(engine_parts(engine), prefix, meters, now);

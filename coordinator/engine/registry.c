@@ -31,7 +31,7 @@ struct Registry {
     bool has_pools; /* a workflow or worker has been in one */
     size_t drift;   /* workflows that came or went since all were shared out */
     Heap removed;   /* by the wall time of removal */
-    bool purging;
+    bool reclaiming;
     CounterMap edit_counts;
     /* Counts up from a random start. Workflows are first polled in the order that they subscribe,
      * so a big config fills the store in key order, which spares RocksDB most of its compaction. */
@@ -52,7 +52,7 @@ Registry *registry_new(Events *events, const Fleet *fleet, size_t expected, uint
     *registry = (Registry){.events = events,
                            .fleet = fleet,
                            .unbalanced = true,
-                           .purging = true,
+                           .reclaiming = true,
                            .next_subscription = seed,
                            .lineage = lineage_begin(event_store(events), hash_mix(seed, 1))};
     resize(registry, expected + 1);
@@ -95,7 +95,7 @@ static void end_subscription(Registry *registry, const char *name, const Workflo
     if (stored > 0)
         log_warn(name, "%zu deferred items are dropped with the subscription", stored);
     gate_end_subscription(event_store(registry->events), workflow->subscription.number);
-    registry->purging = true;
+    registry->reclaiming = true;
 }
 
 void registry_resubscribe(Registry *registry, Workflow *workflow) {
@@ -382,8 +382,8 @@ void registry_expire(Registry *registry, int64_t keep_ms) {
     }
 }
 
-bool registry_purge(Registry *registry) {
-    if (registry->purging)
-        registry->purging = gate_purge(event_store(registry->events));
-    return registry->purging;
+bool registry_reclaim(Registry *registry) {
+    if (registry->reclaiming)
+        registry->reclaiming = gate_reclaim(event_store(registry->events));
+    return registry->reclaiming;
 }

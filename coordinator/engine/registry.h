@@ -51,4 +51,4 @@ size_t registry_load(const Registry *registry, size_t worker_place);
 /* Drops the state of a few workflows that were removed keep_ms ago. */
 void registry_expire(Registry *registry, int64_t keep_ms);
 /* Deletes a slice of what ended subscriptions left. Gives true while there is more. */
-bool registry_purge(Registry *registry);
+bool registry_reclaim(Registry *registry);

@@ -1,9 +1,9 @@
 #include "coordinator/engine/streams.h"
 
 #include "common/base/log.h"
-#include "coordinator/engine/notices.h"
 #include "coordinator/engine/poll_log.h"
 #include "coordinator/engine/pushes.h"
+#include "coordinator/engine/remarks.h"
 #include "coordinator/schedule/timing.h"
 
 #include <stdlib.h>
@@ -41,7 +41,7 @@ static void close_stream(Task *task, const Error *err) {
     (void)err;
     StreamTask *stream = stream_of(task);
     const size_t missed = count_backlog(stream);
-    notices_miss(stream->parts, task->workflow, missed,
+    remarks_miss(stream->parts, task->workflow, missed,
                  "the stream is closed, and the messages that waited at `max_pending`");
     task_close(task);
     buf_free(&stream->backlog);
@@ -152,7 +152,7 @@ static void on_message(FleetJob *job, const Message *message, Now now) {
     } else if (message->kind == MESSAGE_PERMIT) {
         task_tell(task, MESSAGE_GRANT);
     } else {
-        notices_set_warnings(stream->parts, task->workflow, message->end.warning);
+        remarks_set_warnings(stream->parts, task->workflow, message->end.warning);
         health_fail(stream->parts->health, task->workflow, message->end.error, message->end.hint);
         reconnect_later(stream, message->end.retry_after_ms, now);
     }

@@ -14,8 +14,8 @@ void workflow_destroy(Workflow **workflow) {
     for (size_t i = 0; (*workflow)->polls.errors && i < RECENT_POLLS; i++)
         free((*workflow)->polls.errors[i]);
     free((*workflow)->polls.errors);
-    free((*workflow)->notices.warnings);
-    free((*workflow)->notices.moved_to);
+    free((*workflow)->remarks.warnings);
+    free((*workflow)->remarks.moved_to);
     free(*workflow);
     *workflow = NULL;
 }
@@ -55,13 +55,13 @@ void workflow_save(Store *store, const char *name, Workflow *workflow) {
     record_add_int(&bytes, workflow->health.not_before_ms);
     record_add_int(&bytes, workflow->removed_ms);
     subscription_write(&workflow->subscription, &bytes);
-    record_add_str(&bytes, str_of(workflow->notices.warnings));
-    record_add_str(&bytes, str_of(workflow->notices.moved_to));
-    record_add_int(&bytes, workflow->notices.missed_ms);
-    record_add_int(&bytes, workflow->notices.gap_ms);
-    record_add_int(&bytes, workflow->notices.reused_ms);
-    record_add_uint(&bytes, workflow->notices.missed);
-    record_add_uint(&bytes, workflow->notices.growth);
+    record_add_str(&bytes, str_of(workflow->remarks.warnings));
+    record_add_str(&bytes, str_of(workflow->remarks.moved_to));
+    record_add_int(&bytes, workflow->remarks.missed_ms);
+    record_add_int(&bytes, workflow->remarks.gap_ms);
+    record_add_int(&bytes, workflow->remarks.reused_ms);
+    record_add_uint(&bytes, workflow->remarks.missed);
+    record_add_uint(&bytes, workflow->remarks.growth);
     record_add_int(&bytes, workflow->polls.complete_ms);
     store_put(store, (Str){bytes.data, key_len}, (Str){bytes.data + key_len, bytes.len - key_len});
     workflow->subscription.dirty = false;
@@ -94,13 +94,13 @@ Workflow *workflow_decode(Store *store, Str record) {
     workflow->health.not_before_ms = record_int(&reader);
     workflow->removed_ms = record_int(&reader);
     subscription_read(&workflow->subscription, &reader);
-    workflow->notices.warnings = copy_text(record_added_str(&reader));
-    workflow->notices.moved_to = copy_text(record_added_str(&reader));
-    workflow->notices.missed_ms = record_added_int(&reader, 0);
-    workflow->notices.gap_ms = record_added_int(&reader, 0);
-    workflow->notices.reused_ms = record_added_int(&reader, 0);
-    workflow->notices.missed = record_added_uint(&reader, 0);
-    workflow->notices.growth = (uint8_t)record_added_uint(&reader, 0);
+    workflow->remarks.warnings = copy_text(record_added_str(&reader));
+    workflow->remarks.moved_to = copy_text(record_added_str(&reader));
+    workflow->remarks.missed_ms = record_added_int(&reader, 0);
+    workflow->remarks.gap_ms = record_added_int(&reader, 0);
+    workflow->remarks.reused_ms = record_added_int(&reader, 0);
+    workflow->remarks.missed = record_added_uint(&reader, 0);
+    workflow->remarks.growth = (uint8_t)record_added_uint(&reader, 0);
     workflow->polls.complete_ms = record_added_int(&reader, 0);
     if (reader.damaged)
         store_report_damage(store, "a workflow");

@@ -65,7 +65,7 @@ struct Workflow {
         /* What the meters have of it. */
         uint8_t shown;
         uint64_t deferred;
-    } notices;
+    } remarks;
 
     struct {
         uint8_t reconnects;

@@ -4,7 +4,7 @@
 #include "coordinator/gate/gate.h"
 
 /* The second byte of a TABLE_ENDED key. The lasting mark voids claims in a `dedupe_group`. */
-enum { ENDED_MARK = 'm', ENDED_TO_PURGE = 'p' };
+enum { ENDED_MARK = 'm', ENDED_TO_RECLAIM = 'p' };
 
 Key ended_key(uint8_t kind, uint64_t subscription);
 

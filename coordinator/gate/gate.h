@@ -104,7 +104,7 @@ uint64_t gate_fire(const Gate *gate, const Item *item, Buf *claim);
 Item gate_change_of(const Trigger *trigger, const Item *items, size_t count, Str json,
                     Arena *arena);
 
-/* Ends a subscription: its claims no longer count, and gate_purge deletes what it saw. */
+/* Ends a subscription: its claims no longer count, and gate_reclaim deletes what it saw. */
 void gate_end_subscription(Store *store, uint64_t subscription);
 /* Deletes a slice of what ended subscriptions left. Gives true while there is more. */
-bool gate_purge(Store *store);
+bool gate_reclaim(Store *store);

@@ -5,7 +5,7 @@
 #include "common/base/throttle.h"
 #include "coordinator/runs/changes.h"
 #include "coordinator/runs/run_index.h"
-#include "coordinator/runs/stored.h"
+#include "coordinator/runs/run_record.h"
 
 #include <uthash.h>
 

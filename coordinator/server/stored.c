@@ -24,7 +24,7 @@ int server_copy_stored(Server *server, const Config *config, StoredLayer *out, E
 }
 
 bool server_stored_is_stale(const Server *server, const StoredLayer *layer) {
-    return layer->engines != server->engines || layer->set.revision != stored_table_revision();
+    return layer->engines != server->engines || layer->set.generation != stored_table_generation();
 }
 
 void server_settle_stored(Server *server, const StoredLayer *layer, Now now) {

@@ -57,7 +57,7 @@ IO_CALL = re.compile(r"""(?<![\w.>])(
 )\s*\(""", re.VERBOSE)
 
 WORKFLOW_OWNERS = {"health": "health", "tasks": "tasks", "polls": "poll_log", "streams": "streams",
-                   "notices": "notices", "events": "events", "paused": "registry",
+                   "remarks": "remarks", "events": "events", "paused": "registry",
                    "removed_ms": "registry", "slot": "registry", "spec": "registry",
                    "subscription": "registry"}
 WORKFLOW_WRITE = re.compile(
@@ -202,7 +202,7 @@ def test_the_coordinator_keeps_the_rule(rule):
     (intrusions, "engine/health.c", '#include "coordinator/engine/poll_private.h"'),
     (intrusions, "engine/polls.c", "task->workflow->health.failures++;"),
     (intrusions, "engine/commands.c", "workflow->paused = true;"),
-    (intrusions, "engine/polls.c", "workflow->notices.gap_ms = 0;"),
+    (intrusions, "engine/polls.c", "workflow->remarks.gap_ms = 0;"),
     (intrusions, "cli/a.c", '#include "coordinator/server/server_private.h"'),
 ])
 def test_a_breach_in_the_coordinator_is_noticed(rule, path, line):

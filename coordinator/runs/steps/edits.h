@@ -1,7 +1,7 @@
 /* Matches the steps that a run has reached with its workflow's present definition. */
 #pragma once
 
-#include "coordinator/runs/stored.h"
+#include "coordinator/runs/run_record.h"
 
 typedef enum {
     EDIT_NONE,

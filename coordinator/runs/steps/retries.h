@@ -1,7 +1,7 @@
 /* The attempts at a step: what is kept of them, and when the next one comes. */
 #pragma once
 
-#include "coordinator/runs/stored.h"
+#include "coordinator/runs/run_record.h"
 
 enum { RETRY_NEVER = -1, RETRY_IN_LINE = -2 };
 

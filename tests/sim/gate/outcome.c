@@ -140,7 +140,7 @@ RunCounts model_run_counts(const Sim *sim) {
 }
 
 size_t model_key_bound(const Sim *sim) {
-    /* Counters, prefixes and the like; and a workflow's record, list and notices. */
+    /* Counters, prefixes and the like; and a workflow's record, list and remarks. */
     enum { FIXED_KEYS = 12, WORKFLOW_KEYS = 3 };
     size_t bound = FIXED_KEYS + sim->loads + sim->config;
     for (SubjectKind kind = 0; kind < SUBJECT_COUNT; kind++) {

@@ -66,7 +66,7 @@ static void puts_and_removals_in_any_order_keep_names_and_slots(void **state) {
     uint64_t bits = 0, random = 1;
     for (int i = 0; i < 2000; i++) {
         const uint64_t bit = UINT64_C(1) << hash_next_random(&random) % NAMES;
-        const uint64_t revision = catalog_revision(catalog), before = bits;
+        const uint64_t generation = catalog_generation(catalog), before = bits;
         Config *one = config_of(bit);
         bits = hash_next_random(&random) % 2 ? bits | bit : bits & ~bit;
         if (bits & bit)
@@ -76,7 +76,7 @@ static void puts_and_removals_in_any_order_keep_names_and_slots(void **state) {
         /* The catalog keeps what it needs. */
         config_destroy(&one);
         assert_has_names(catalog, &mirror, bits);
-        assert_int_equal(catalog_revision(catalog) != revision, ((before | bits) & bit) != 0);
+        assert_int_equal(catalog_generation(catalog) != generation, ((before | bits) & bit) != 0);
     }
     catalog_destroy(&catalog);
     config_destroy(&empty);

@@ -1,7 +1,7 @@
 /* Records may gain fields, and what 0.1.0 wrote stays readable. */
 #include "coordinator/alerts/alerts.h"
 #include "coordinator/gate/subscription.h"
-#include "coordinator/runs/stored.h"
+#include "coordinator/runs/run_record.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,4 +1,4 @@
-#include "coordinator/runs/stored.h"
+#include "coordinator/runs/run_record.h"
 
 /* Stored: the numbers never change. */
 enum {

@@ -1,4 +1,4 @@
-#include "coordinator/engine/notices.h"
+#include "coordinator/engine/remarks.h"
 
 #include "common/base/log.h"
 #include "common/base/redact.h"
@@ -32,14 +32,14 @@ static const struct {
 
 /* A bit for each row of troubles. */
 static unsigned troubles_of(const Workflow *workflow) {
-    return (workflow->notices.growth >= GROWING_POLLS ? 1U : 0U) |
-           (workflow->notices.missed_ms ? 2U : 0U) | (workflow->notices.gap_ms ? 4U : 0U);
+    return (workflow->remarks.growth >= GROWING_POLLS ? 1U : 0U) |
+           (workflow->remarks.missed_ms ? 2U : 0U) | (workflow->remarks.gap_ms ? 4U : 0U);
 }
 
 static void show(const Parts *parts, Workflow *workflow, unsigned bits, uint64_t deferred) {
     const Now now = event_now(parts->events);
     for (size_t i = 0; i < COUNT_OF(troubles); i++) {
-        const bool was = workflow->notices.shown >> i & 1, is = bits >> i & 1;
+        const bool was = workflow->remarks.shown >> i & 1, is = bits >> i & 1;
         if (is && !was) {
             parts->meters->attention[troubles[i].attention]++;
             alerts_raise(parts->alerts, troubles[i].alert, workflow->spec->name, troubles[i].text,
@@ -49,21 +49,21 @@ static void show(const Parts *parts, Workflow *workflow, unsigned bits, uint64_t
             alerts_clear(parts->alerts, troubles[i].alert, workflow->spec->name, now);
         }
     }
-    workflow->notices.shown = (uint8_t)bits;
-    parts->meters->items_deferred += deferred - workflow->notices.deferred;
-    workflow->notices.deferred = deferred;
+    workflow->remarks.shown = (uint8_t)bits;
+    parts->meters->items_deferred += deferred - workflow->remarks.deferred;
+    workflow->remarks.deferred = deferred;
 }
 
-void notices_add(const Parts *parts, Workflow *workflow) {
+void remarks_add(const Parts *parts, Workflow *workflow) {
     show(parts, workflow, troubles_of(workflow), subscription_deferred(&workflow->subscription));
 }
 
 static void save(const Parts *parts, Workflow *workflow) {
     event_save(parts->events, workflow);
-    notices_add(parts, workflow);
+    remarks_add(parts, workflow);
 }
 
-void notices_remove(const Parts *parts, Workflow *workflow) {
+void remarks_remove(const Parts *parts, Workflow *workflow) {
     const size_t stored = subscription_stored(&workflow->subscription);
     if (stored > 0)
         log_warn(workflow->spec->name,
@@ -72,20 +72,20 @@ void notices_remove(const Parts *parts, Workflow *workflow) {
     show(parts, workflow, 0, 0);
 }
 
-void notices_count(const Workflow *workflow, Meters *meters) {
+void remarks_count(const Workflow *workflow, Meters *meters) {
     for (size_t i = 0; i < COUNT_OF(troubles); i++)
-        meters->attention[troubles[i].attention] += workflow->notices.shown >> i & 1;
-    meters->items_deferred += workflow->notices.deferred;
+        meters->attention[troubles[i].attention] += workflow->remarks.shown >> i & 1;
+    meters->items_deferred += workflow->remarks.deferred;
 }
 
-bool notices_has(const Workflow *workflow, AttentionKind kind) {
+bool remarks_has(const Workflow *workflow, AttentionKind kind) {
     for (size_t i = 0; i < COUNT_OF(troubles); i++)
         if (troubles[i].attention == kind)
-            return workflow->notices.shown >> i & 1;
+            return workflow->remarks.shown >> i & 1;
     return kind == ATTENTION_STRANDED && tasks_why_stranded(workflow);
 }
 
-void notices_clear_meters(Meters *meters) {
+void remarks_clear_meters(Meters *meters) {
     for (size_t i = 0; i < COUNT_OF(troubles); i++)
         meters->attention[troubles[i].attention] = 0;
     meters->items_deferred = 0;
@@ -108,26 +108,26 @@ static bool set_text(const Parts *parts, Workflow *workflow, char **field, Str t
     return true;
 }
 
-void notices_set_warnings(const Parts *parts, Workflow *workflow, Str lines) {
-    if (lines.len == 0 && !workflow->notices.warnings)
+void remarks_set_warnings(const Parts *parts, Workflow *workflow, Str lines) {
+    if (lines.len == 0 && !workflow->remarks.warnings)
         return;
     CLEANUP(buf_free) Buf redacted = {0};
     redact_text(&redacted, str_trim(lines));
-    if (!set_text(parts, workflow, &workflow->notices.warnings, buf_str(&redacted)))
+    if (!set_text(parts, workflow, &workflow->remarks.warnings, buf_str(&redacted)))
         return;
-    for (Str rest = str_of(workflow->notices.warnings); rest.len > 0;) {
+    for (Str rest = str_of(workflow->remarks.warnings); rest.len > 0;) {
         const Str line = lines_take(&rest);
         log_warn(workflow->spec->name, "%.*s", STR_ARG(line));
     }
 }
 
-void notices_miss(const Parts *parts, Workflow *workflow, size_t count, const char *which) {
+void remarks_miss(const Parts *parts, Workflow *workflow, size_t count, const char *which) {
     if (count == 0)
         return;
     log_warn(workflow->spec->name, "%s are missed: %zu", which, count);
     parts->meters->items_missed += count;
-    workflow->notices.missed += count;
-    workflow->notices.missed_ms = stamp(parts);
+    workflow->remarks.missed += count;
+    workflow->remarks.missed_ms = stamp(parts);
     store_require_sync(parts->store);
     save(parts, workflow);
 }
@@ -146,40 +146,40 @@ static void note_warnings(const Parts *parts, Workflow *workflow, const End *end
         buf_add_text(&lines, "\nthe source keeps changing the ids of its items, which are known "
                              "by title and date; set `idempotency_key` to something that lasts");
     if (lines.len > 0 || end->status == END_READ)
-        notices_set_warnings(parts, workflow, buf_str(&lines));
+        remarks_set_warnings(parts, workflow, buf_str(&lines));
 }
 
 static void note_move(const Parts *parts, Workflow *workflow, const End *end) {
-    if (end->status == END_FAILED || (end->moved_to.len == 0 && !workflow->notices.moved_to))
+    if (end->status == END_FAILED || (end->moved_to.len == 0 && !workflow->remarks.moved_to))
         return;
     CLEANUP(buf_free) Buf url = {0};
     if (end->moved_to.len > 0)
         redact_url(&url, end->moved_to);
-    if (set_text(parts, workflow, &workflow->notices.moved_to, buf_str(&url)) && url.len > 0)
+    if (set_text(parts, workflow, &workflow->remarks.moved_to, buf_str(&url)) && url.len > 0)
         log_info(workflow->spec->name, "the source has moved for good to %s",
-                 workflow->notices.moved_to);
+                 workflow->remarks.moved_to);
 }
 
 /* One burst drains by itself. It takes a rise at three polls, with no fall between. */
 static void note_growth(const Parts *parts, Workflow *workflow, uint64_t deferred) {
-    if (deferred == workflow->notices.deferred)
+    if (deferred == workflow->remarks.deferred)
         return;
-    if (deferred < workflow->notices.deferred)
-        workflow->notices.growth = 0;
-    else if (workflow->notices.growth < GROWING_POLLS &&
-             ++workflow->notices.growth == GROWING_POLLS)
+    if (deferred < workflow->remarks.deferred)
+        workflow->remarks.growth = 0;
+    else if (workflow->remarks.growth < GROWING_POLLS &&
+             ++workflow->remarks.growth == GROWING_POLLS)
         log_warn(workflow->spec->name, "%s", growing);
     save(parts, workflow);
 }
 
 static void note_deferred(const Parts *parts, Workflow *workflow, const ReadCounts *counts) {
     note_growth(parts, workflow, counts->deferred);
-    notices_miss(parts, workflow, counts->missed,
+    remarks_miss(parts, workflow, counts->missed,
                  "deferred items that could not be stored and have left the source");
-    notices_miss(parts, workflow, counts->damaged, "deferred items whose records are damaged");
+    remarks_miss(parts, workflow, counts->damaged, "deferred items whose records are damaged");
 }
 
-void notices_note_poll(const Parts *parts, Workflow *workflow, const End *end,
+void remarks_note_poll(const Parts *parts, Workflow *workflow, const End *end,
                        const ReadCounts *counts) {
     note_warnings(parts, workflow, end, counts);
     note_move(parts, workflow, end);
@@ -188,37 +188,37 @@ void notices_note_poll(const Parts *parts, Workflow *workflow, const End *end,
         log_warn(workflow->spec->name, "%s", gap);
         parts->meters->gaps++;
     }
-    if (counts->gap || (counts->overlaps && workflow->notices.gap_ms)) {
-        workflow->notices.gap_ms = counts->gap ? stamp(parts) : 0;
+    if (counts->gap || (counts->overlaps && workflow->remarks.gap_ms)) {
+        workflow->remarks.gap_ms = counts->gap ? stamp(parts) : 0;
         save(parts, workflow);
     }
     if (counts->reused_keys > 0) {
-        if (!workflow->notices.reused_ms)
+        if (!workflow->remarks.reused_ms)
             log_warn(workflow->spec->name, "%s", reused);
-        workflow->notices.reused_ms = stamp(parts);
+        workflow->remarks.reused_ms = stamp(parts);
         save(parts, workflow);
     }
 }
 
-void notices_acknowledge(const Parts *parts, Workflow *workflow) {
-    if (!workflow->notices.missed_ms && !workflow->notices.gap_ms && !workflow->notices.reused_ms)
+void remarks_acknowledge(const Parts *parts, Workflow *workflow) {
+    if (!workflow->remarks.missed_ms && !workflow->remarks.gap_ms && !workflow->remarks.reused_ms)
         return;
-    workflow->notices.missed_ms = workflow->notices.gap_ms = workflow->notices.reused_ms = 0;
+    workflow->remarks.missed_ms = workflow->remarks.gap_ms = workflow->remarks.reused_ms = 0;
     save(parts, workflow);
 }
 
-void notices_reset(const Parts *parts, Workflow *workflow) {
+void remarks_reset(const Parts *parts, Workflow *workflow) {
     parts->meters->items_missed += subscription_stored(&workflow->subscription);
-    workflow->notices.missed = workflow->notices.growth = 0;
+    workflow->remarks.missed = workflow->remarks.growth = 0;
     event_save(parts->events, workflow);
-    notices_acknowledge(parts, workflow);
-    notices_set_warnings(parts, workflow, STR(""));
+    remarks_acknowledge(parts, workflow);
+    remarks_set_warnings(parts, workflow, STR(""));
     show(parts, workflow, 0, 0);
 }
 
 static void check(const Parts *parts, Workflow *workflow, int64_t before_ms) {
-    int64_t *const times[] = {&workflow->notices.missed_ms, &workflow->notices.gap_ms,
-                              &workflow->notices.reused_ms};
+    int64_t *const times[] = {&workflow->remarks.missed_ms, &workflow->remarks.gap_ms,
+                              &workflow->remarks.reused_ms};
     for (size_t i = 0; i < COUNT_OF(times); i++) {
         if (*times[i] && *times[i] <= before_ms) {
             *times[i] = 0;
@@ -226,7 +226,7 @@ static void check(const Parts *parts, Workflow *workflow, int64_t before_ms) {
         }
     }
     /* A trigger that an edit has made a pushed one has no poll to fire them. */
-    if (workflow->notices.deferred > 0 && !trigger_is_polled(workflow->spec->trigger) &&
+    if (workflow->remarks.deferred > 0 && !trigger_is_polled(workflow->spec->trigger) &&
         !workflow->paused) {
         const Gate gate = parts_gate(parts, workflow);
         const uint64_t last_id = runs_counts(parts->runs).last_id;
@@ -236,7 +236,7 @@ static void check(const Parts *parts, Workflow *workflow, int64_t before_ms) {
     }
 }
 
-void notices_check(const Parts *parts) {
+void remarks_check(const Parts *parts) {
     const Now now = event_now(parts->events);
     const size_t count = registry_count(parts->registry);
     const size_t first = (size_t)(now.mono_ms / SECOND_MS) * CHECK_SLICE;
@@ -245,14 +245,14 @@ void notices_check(const Parts *parts) {
         check(parts, registry_workflow(parts->registry, (first + i) % count), before_ms);
 }
 
-void notices_describe(const Workflow *workflow, Value *map, Arena *arena) {
+void remarks_describe(const Workflow *workflow, Value *map, Arena *arena) {
     Value *warnings = value_list(arena);
-    for (Str rest = str_of(workflow->notices.warnings); rest.len > 0;)
+    for (Str rest = str_of(workflow->remarks.warnings); rest.len > 0;)
         value_push(arena, warnings, value_string(arena, lines_take(&rest)));
     for (size_t i = 0; i < COUNT_OF(troubles); i++)
         if (troubles_of(workflow) >> i & 1)
             value_push(arena, warnings, value_cstring(arena, troubles[i].text));
-    if (workflow->notices.reused_ms)
+    if (workflow->remarks.reused_ms)
         value_push(arena, warnings, value_cstring(arena, reused));
     const Trigger *trigger = workflow->spec->trigger;
     const Stranded why = tasks_why_stranded(workflow);
@@ -264,6 +264,6 @@ void notices_describe(const Workflow *workflow, Value *map, Arena *arena) {
                                              fleet_stranded_text(why, &trigger->pool, arena))));
     value_set(arena, map, "warnings", warnings);
     value_set_int(arena, map, "deferred", (int64_t)subscription_deferred(&workflow->subscription));
-    value_set_int(arena, map, "missed", (int64_t)workflow->notices.missed);
-    value_set_text(arena, map, "moved_to", workflow->notices.moved_to);
+    value_set_int(arena, map, "missed", (int64_t)workflow->remarks.missed);
+    value_set_text(arena, map, "moved_to", workflow->remarks.moved_to);
 }
