@@ -271,6 +271,23 @@ void call_yield(Call *call, CallFn *resume) {
     sleep_for(call, 0, resume);
 }
 
+static void on_synced(void *context, const Value *result, const Error *err) {
+    (void)result;
+    Call *call = context;
+    if (err)
+        call_fail(call, err);
+    else
+        call_yield(call, call->resume);
+}
+
+void call_yield_synced(Call *call, CallFn *resume) {
+    Engine *engine = call_engine(call);
+    if (!engine)
+        return;
+    call->resume = resume;
+    engine_reply(engine, value_null(), on_synced, call);
+}
+
 void call_sleep(Call *call, int64_t until_ms, CallFn *resume) {
     Api *api = call->api;
     if (api->sleepers >= listener_client_limit(api->listener) / 4 * 3) {

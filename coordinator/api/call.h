@@ -91,6 +91,8 @@ Engine *call_engine_if_up(const Call *call);
 
 /* Goes on with resume after the loop has served others. */
 void call_yield(Call *call, CallFn *resume);
+/* The same, once all that was written so far is synced. If that fails, the call is answered. */
+void call_yield_synced(Call *call, CallFn *resume);
 /* Goes on with resume at until_ms. If too many sleep already, it answers 503 instead, so that they
  * leave connections for other requests. */
 void call_sleep(Call *call, int64_t until_ms, CallFn *resume);

@@ -291,16 +291,6 @@ static bool take_next_state(BulkCommand *bulk) {
     return true;
 }
 
-static void go_on_in_bulk(Call *call);
-
-static void on_page_synced(void *call, const Value *result, const Error *err) {
-    (void)result;
-    if (err)
-        call_fail(call, err);
-    else
-        call_yield(call, go_on_in_bulk);
-}
-
 static void go_on_in_bulk(Call *call) {
     BulkCommand *bulk = call->state;
     Engine *engine = call_engine(call);
@@ -308,7 +298,7 @@ static void go_on_in_bulk(Call *call) {
         return;
     const bool is_unwanted = bulk->dry && call_is_abandoned(call);
     if (!is_unwanted && (command_page(call, engine) || take_next_state(bulk)))
-        engine_reply(engine, value_null(), on_page_synced, call);
+        call_yield_synced(call, go_on_in_bulk);
     else
         call_answer_synced(call, describe_bulk(bulk, &call->arena));
 }

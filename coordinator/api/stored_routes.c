@@ -97,21 +97,11 @@ static void answer_once_synced(Call *call, Engine *engine, PendingAnswer answer)
     engine_reply(engine, value_null(), on_synced, call);
 }
 
-static void await_carry(Call *call);
-
-static void on_slice_synced(void *call, const Value *result, const Error *err) {
-    (void)result;
-    if (err)
-        call_fail(call, err);
-    else
-        call_yield(call, await_carry);
-}
-
 /* The finished runs of a rename or purge follow in slices, and the answer comes after the last. */
 static void await_carry(Call *call) {
     Engine *engine = call_engine(call);
     if (engine && runs_are_carrying(engine_runs(engine)) && !call_is_abandoned(call))
-        engine_reply(engine, value_null(), on_slice_synced, call);
+        call_yield_synced(call, await_carry);
     else if (engine)
         engine_reply(engine, value_null(), on_synced, call);
 }

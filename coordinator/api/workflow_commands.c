@@ -46,16 +46,6 @@ static Value *describe_progress(Call *call, bool ok) {
     return result;
 }
 
-static void go_on_commanding(Call *call);
-
-static void on_commands_synced(void *call, const Value *result, const Error *err) {
-    (void)result;
-    if (err)
-        call_fail(call, err);
-    else
-        call_yield(call, go_on_commanding);
-}
-
 static const Value *describe_command(Call *call, const Engine *engine) {
     Value *result = describe_progress(call, true);
     size_t place;
@@ -90,7 +80,7 @@ static void go_on_commanding(Call *call) {
     else if (end == WALK_DONE)
         call_answer_synced(call, describe_command(call, engine));
     else
-        engine_reply(engine, value_null(), on_commands_synced, call);
+        call_yield_synced(call, go_on_commanding);
 }
 
 void route_workflow_command(Call *call) {
@@ -101,42 +91,45 @@ void route_workflow_command(Call *call) {
 typedef struct {
     Progress progress;
     int64_t kept;
-    const WorkflowSpec *next; /* the one to remove, for the moment */
+    /* Of the next edit: one workflow, or sources that are written in one definition. */
+    Arena *arena;
+    Value *names;
+    const Definition *written_in;
 } Removal;
 
-static void go_on_removing(Call *call);
-
-static void on_removals_synced(void *call, const Value *result, const Error *err) {
-    (void)result;
-    if (err)
-        call_fail(call, err);
-    else
-        call_yield(call, go_on_removing);
-}
-
-/* A removal changes the catalog, so the walk stops at each. */
+/* A removal changes the catalog, so the walk stops at the next. Written sources go together, since
+ * each edit compiles their whole definition. */
 static bool find_removable(Call *call, Engine *engine, Workflow *workflow) {
     (void)engine;
     Removal *removal = call->state;
-    const bool stored = workflow->spec->definition->stored || workflow->spec->is_stored_source;
+    const WorkflowSpec *spec = workflow->spec;
+    const bool stored = spec->definition->stored || spec->is_stored_source;
+    if (stored && !removal->progress.dry_run) {
+        const Definition *written_in =
+            spec->source_name && !spec->is_stored_source ? spec->definition : NULL;
+        if (removal->names->count && (!written_in || written_in != removal->written_in))
+            return false;
+        removal->written_in = written_in;
+        value_push(removal->arena, removal->names, value_cstring(removal->arena, spec->name));
+    }
     removal->kept += !stored;
     removal->progress.done += stored;
-    removal->next = workflow->spec;
-    return !stored || removal->progress.dry_run;
+    return true;
 }
 
-static int remove_one(Call *call, Engine *engine, const WorkflowSpec *spec, Error *err) {
-    CLEANUP(arena_free) Arena arena = {0};
-    const char *name = arena_copy(&arena, str_of(spec->name)).data;
+static int remove_found(Call *call, Engine *engine, const Removal *removal, Error *err) {
+    const char *first = value_str(value_at(removal->names, 0)).data;
     const StoreKey *key = NULL;
     if (call->host->store_key(call->host->context, false, &key, err) < 0)
         return err->code;
     CLEANUP(stored_edit_free)
-    StoredEdit edit = engine_begin_edit(engine, key, access_limits(call), &arena);
-    if (stored_edit_remove(&edit, name, err) < 0)
-        return error_prefix(err, "stopped at \"%s\"", name);
+    StoredEdit edit = engine_begin_edit(engine, key, access_limits(call), removal->arena);
+    if ((removal->written_in ? stored_edit_remove_written(&edit, removal->names, err)
+                             : stored_edit_remove(&edit, first, err)) < 0)
+        return error_prefix(err, "stopped at \"%s\"", first);
     engine_apply_edit(engine, &edit, clock_now());
-    log_info(name, "removed");
+    for (size_t i = 0; i < removal->names->count; i++)
+        log_info(value_str(removal->names->items[i]).data, "removed");
     return 0;
 }
 
@@ -149,9 +142,13 @@ static void go_on_removing(Call *call) {
     Error err;
     int end;
     do {
+        CLEANUP(arena_free) Arena arena = {0};
+        removal->arena = &arena;
+        removal->names = value_list(&arena);
         end = workflow_filter_walk(call, engine, &removal->progress.filter, find_removable, &err);
-        if (end == WALK_STOPPED && remove_one(call, engine, removal->next, &err) < 0)
+        if (removal->names->count && remove_found(call, engine, removal, &err) < 0)
             end = err.code;
+        removal->arena = NULL;
     } while (end == WALK_STOPPED && clock_mono_us() < until_us);
     if (end < 0) {
         call_fail(call, &err);
@@ -160,7 +157,7 @@ static void go_on_removing(Call *call) {
         value_set_int(&call->arena, result, "kept", removal->kept);
         call_answer_synced(call, result);
     } else {
-        engine_reply(engine, value_null(), on_removals_synced, call);
+        call_yield_synced(call, go_on_removing);
     }
 }
 

@@ -274,35 +274,66 @@ static int refuse_unknown(const char *name, Error *err) {
                      "there is no workflow \"%s\"", name);
 }
 
-/* Moves or removes a workflow whose URL stands in a stored definition. */
-static int set_url(StoredEdit *edit, const char *name, const char *url, Error *err) {
+/* The stored definition in which the workflow is written. */
+static int open_definition_of(StoredEdit *edit, const WorkflowSpec *spec, StoredEntry *entry,
+                              const Value **definition, Error *err) {
+    if (!get(edit, STORED_DEFINITION, spec->definition->name, entry))
+        return refuse_unknown(spec->name, err);
+    /* The prefix "acme." covers the sources of "acme", but not that definition. */
+    if (stored_edit_check_prefix(edit, entry->name.data, err) < 0)
+        return err->code;
+    return stored_edit_open(edit, entry, definition, err);
+}
+
+/* Its channels and connections, and the names that it shares, stay whoever the caller is. */
+static int put_back(StoredEdit *edit, const Value *definition, const StoredEntry *old, Error *err) {
+    edit->name = old->name.data;
+    edit->limits = (DefinitionLimits){0};
+    return put_definition(edit, untrusted_begin(catalog_config(edit->catalog), NULL), definition,
+                          old, err);
+}
+
+static int refuse_without_url(const char *name, Error *err) {
+    return error_set(err, ERR_CONFLICT, "Put its definition instead.",
+                     "\"%s\" has no url of its own", name);
+}
+
+static int move_written(StoredEdit *edit, const char *name, const char *url, Error *err) {
     const WorkflowSpec *spec = catalog_find(edit->catalog, name, NULL);
     StoredEntry old;
-    const Value *definition;
+    const Value *definition = NULL, *plain = NULL;
     if (!spec && is_definition(edit, name))
         return error_set(err, ERR_CONFLICT, "Name one of them.", "\"%s\" has sources", name);
-    if (!spec || !get(edit, STORED_DEFINITION, spec->definition->name, &old))
+    if (!spec)
         return refuse_unknown(name, err);
-    /* The prefix "acme." covers the sources of "acme", but not that definition. */
-    if (stored_edit_check_prefix(edit, old.name.data, err) < 0 ||
-        stored_edit_open(edit, &old, &definition, err) < 0)
+    if (open_definition_of(edit, spec, &old, &definition, err) < 0)
         return err->code;
     /* The hidden values then come back by the rule of any other edit. */
     definition_hide(definition, edit->arena);
-    const Value *plain;
     stored_edit_open(edit, &old, &plain, err);
     const char *source = definition_set_url(definition, plain, spec->source_name, url, edit->arena);
     if (!source)
-        return error_set(err, ERR_CONFLICT, "Put its definition instead.",
-                         "\"%s\" has no url of its own", name);
-    edit->name = old.name.data;
-    /* All else stays as it is: its channels and connections, and the names that it shares. */
-    edit->limits = (DefinitionLimits){0};
-    const int status = put_definition(edit, untrusted_begin(catalog_config(edit->catalog), NULL),
-                                      definition, &old, err);
+        return refuse_without_url(name, err);
+    const int status = put_back(edit, definition, &old, err);
     if (*source)
         edit->name = arena_printf(edit->arena, "%s.%s", old.name.data, source).data;
     return status;
+}
+
+int stored_edit_remove_written(StoredEdit *edit, const Value *names, Error *err) {
+    const char *first = value_str(value_at(names, 0)).data;
+    const WorkflowSpec *spec = catalog_find(edit->catalog, first, NULL);
+    StoredEntry old;
+    const Value *definition = NULL;
+    CHECK(spec);
+    if (open_definition_of(edit, spec, &old, &definition, err) < 0)
+        return err->code;
+    CLEANUP(index_free) Index own_names = {0};
+    for (size_t i = 0; i < names->count; i++)
+        index_add(&own_names, str_from(value_str(names->items[i]), old.name.len + 1));
+    if (definition_drop_sources(definition, &own_names, edit->arena) != names->count)
+        return refuse_without_url(first, err);
+    return put_back(edit, definition, &old, err);
 }
 
 int stored_edit_move(StoredEdit *edit, const char *name, const char *url, Error *err) {
@@ -316,7 +347,7 @@ int stored_edit_move(StoredEdit *edit, const char *name, const char *url, Error 
     }
     return get(edit, STORED_SOURCE, name, &old)
                ? stored_edit_change_source(edit, &old, STR(""), url, err)
-               : set_url(edit, name, url, err);
+               : move_written(edit, name, url, err);
 }
 
 int stored_edit_remove(StoredEdit *edit, const char *name, Error *err) {
@@ -326,13 +357,16 @@ int stored_edit_remove(StoredEdit *edit, const char *name, Error *err) {
         return refuse_unknown(name, err);
     if (check_not_the_files(edit, name, err) < 0)
         return err->code;
-    if (stored_edit_find(edit, name, &entry))
+    if (stored_edit_find(edit, name, &entry)) {
         delete_entry(edit, entry);
-    else if (catalog_find(edit->catalog, name, NULL))
-        return set_url(edit, name, NULL, err);
-    else if (has_definitions_below(edit, name))
+    } else if (catalog_find(edit->catalog, name, NULL)) {
+        Value *names = value_list(edit->arena);
+        value_push(edit->arena, names, value_cstring(edit->arena, name));
+        return stored_edit_remove_written(edit, names, err);
+    } else if (has_definitions_below(edit, name)) {
         return error_set(err, ERR_CONFLICT, "Name one of them.",
                          "\"%s\" only starts the names of workflows", name);
+    }
     const StoredEntries sources = sources_of(edit, name);
     for (size_t i = 0; i < sources.count; i++)
         delete_entry(edit, sources.at[i]);

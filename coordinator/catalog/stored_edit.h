@@ -35,6 +35,8 @@ void stored_edit_free(StoredEdit *edit);
 /* text is a definition in JSON or YAML; or a source, if name is a stored one. */
 int stored_edit_put(StoredEdit *edit, const char *name, Str text, Error *err);
 int stored_edit_remove(StoredEdit *edit, const char *name, Error *err);
+/* names are of one or more sources that are written in the same stored definition. */
+int stored_edit_remove_written(StoredEdit *edit, const Value *names, Error *err);
 /* text is a source, a list of them, or OPML. */
 int stored_edit_add_sources(StoredEdit *edit, const char *parent, Str text, Error *err);
 int stored_edit_move(StoredEdit *edit, const char *name, const char *url, Error *err);

@@ -58,15 +58,22 @@ static Str name_at(const Value *sources, size_t index, Arena *arena) {
     return url ? written_url_make_name(str_trim(value_str(*url)), arena) : STR("");
 }
 
-static const Value *without(const Value *sources, size_t index, Arena *arena) {
+size_t definition_drop_sources(const Value *definition, const Index *names, Arena *arena) {
+    Member *member = definition_member(definition, "sources");
+    if (!member || value_count(member->value) == 0)
+        return 0;
+    const Value *sources = member->value;
     Value *rest = sources->kind == VALUE_LIST ? value_list(arena) : value_map(arena);
     for (size_t i = 0; i < sources->count; i++) {
-        if (i != index && sources->kind == VALUE_LIST)
+        if (index_get(names, name_at(sources, i, arena)))
+            continue;
+        if (sources->kind == VALUE_LIST)
             value_push(arena, rest, sources->items[i]);
-        else if (i != index)
+        else
             value_add_member(arena, rest, sources->members[i].name, sources->members[i].value);
     }
-    return rest;
+    member->value = rest;
+    return sources->count - rest->count;
 }
 
 /* A source in a list is named after its URL, so `was` must lead from the new name to the old. */
@@ -101,10 +108,6 @@ const char *definition_set_url(const Value *definition, const Value *plain, cons
         at++;
     if (at == count)
         return NULL;
-    if (!url) {
-        sources->value = without(sources->value, at, arena);
-        return source;
-    }
     const Value **entry = source_at(sources->value, at), **old_url = url_of(entry);
     if (!old_url)
         return NULL;

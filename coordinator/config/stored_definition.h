@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/json/value.h"
+#include "coordinator/config/index.h"
 
 /* What stands for a hidden value, or for the hidden part of a URL. */
 #define HIDDEN "***"
@@ -26,9 +27,10 @@ Str definition_hide_url(Str url, Arena *arena);
 
 /* Puts prefix before each `dedupe_group` and `instances` that lacks it. */
 void definition_add_prefix(const Value *definition, const char *prefix, Arena *arena);
-/* Gives the entry of `sources` that is named source a new URL, or removes it if url is NULL. With
- * no source, it is the trigger's own URL. Changes definition, which is plain with its secrets
- * hidden. Gives the source's name from then on, which is empty for the trigger's; NULL if there is
- * no such entry or URL. */
+/* Takes the entries with those names out of `sources`, and gives their number. */
+size_t definition_drop_sources(const Value *definition, const Index *names, Arena *arena);
+/* Gives the entry of `sources` that is named source a new URL. With no source, it is the trigger's
+ * own URL. Changes definition, which is plain with its secrets hidden. Gives the source's name from
+ * then on, which is empty for the trigger's; NULL if there is no such entry or URL. */
 const char *definition_set_url(const Value *definition, const Value *plain, const char *source,
                                const char *url, Arena *arena);

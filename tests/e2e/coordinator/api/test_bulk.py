@@ -52,3 +52,18 @@ def test_broken_sources_are_counted_by_cause_and_acted_on_together(coordinator, 
     assert running.cli("remove", "--error", "HTTP 410").stdout == "Removed 301 workflows\n"
     assert workflow_names(running.restart()) == [
         "hook", "news.filed", "news.good", "news.page", "news.shut0", "news.shut1", "own.good"]
+
+
+def test_written_sources_are_removed_with_one_edit_of_their_definition(coordinator):
+    def sources(count):
+        return [{"url": f"https://h.test/{n}?key={n}", "category": "odd" if n % 2 else "even"}
+                for n in range(count)]
+
+    running = coordinator(open_config(), workers=0)
+    put(running, "a", feed_workflow(sources=sources(2000)))
+    put(running, "b", feed_workflow(sources=dict(zip("wxyz", sources(4)))))
+    add_sources(running, "b", {"url": "https://h.test/added", "name": "xx", "category": "odd"})
+    kept = names(running, category="even", limit=1000, workflow="a")
+    assert running.post("/v1/bulk/remove?category=odd")["workflows"] == 1003
+    assert names(running.restart(), limit=1000, workflow="a") == kept
+    assert names(running, workflow="b") == ["b.w", "b.y"]
