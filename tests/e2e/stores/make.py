@@ -10,11 +10,13 @@ from pathlib import Path
 
 from support import Coordinator, Feed, Origin, free_port, run_picket
 from support.sources import wait_first_polls
+from support.tokens import ADMIN, audit, holder, token
 
 
 class Sources:
     """The sources as the store last saw them. The port is a secret, so that it is no edit."""
 
+    TOKEN = None
     POLLED = ["feed", "rows", "list"]
     RUNS = [("feed", "succeeded")] * 7 + [("feed", "held")] * 5 + [
         ("rows", "waiting"), ("pushed", "failed"), ("gathered", "waiting")]
@@ -57,13 +59,16 @@ class Sources:
 
 
 class SourcesOfFormat2(Sources):
-    """Adds deferred items, a stored workflow with its key file, and a restore."""
+    """Adds deferred items, a stored workflow with its key file, the audit log, the index of a
+    prefix, and a restore."""
 
+    TOKEN = ADMIN
     RUNS = Sources.RUNS + [("backlog", "succeeded")]
 
     def __init__(self, origin):
         super().__init__(origin)
         origin.serve("/backlog", [])
+        self.config["settings"].update(api_token=ADMIN, tokens=token("team", prefix="fe"))
         self.config["workflows"]["backlog"] = {"trigger": {"web": {
             "url": "${{ env.ORIGIN }}/backlog", "mode": "json", "every": "1h", "max_per_poll": 1}}}
 
@@ -74,8 +79,15 @@ class SourcesOfFormat2(Sources):
         running.post("/v1/workflows/backlog/pause")
         stored = {"trigger": {"webhook": {"token": "sender-token"}}}
         assert running.request("PUT", "/v1/workflows/stored", json=stored).status == 201
+        holder(running, "team").post("/v1/reload", expect=403)
 
     def check(self, running):
+        entries = [(e["token"], e["action"], e["workflow"], e["status"]) for e in audit(running)]
+        assert ("api_token", "put", "stored", 201) in entries
+        assert ("team", "refused", None, 403) in entries
+        team = holder(running, "team")
+        running.wait_until(lambda: team.stats()["runs"]["succeeded"] == len(
+            team.runs(state="succeeded")) == len(running.runs("feed", "succeeded")) >= 7)
         assert running.stats()["store"]["restored"]["cause"] == "backup"
         assert self.push(running, "stored").status == 202
         assert running.workflow("backlog")["deferred"] == 2
@@ -103,12 +115,13 @@ def write_archive(version, archive):
     sources = SOURCES_BY_FORMAT[version](Origin(free_port()).start())
     with tempfile.TemporaryDirectory() as name:
         folder, data = Path(name), Path(name) / "restored"
-        with Coordinator(sources.config, folder, env=sources.env) as running:
+        with Coordinator(sources.config, folder, env=sources.env, token=sources.TOKEN) as running:
             fill(running, sources)
             running.cli("backup", "backup")
         # This leaves both a table and a log, so that the archive has each form.
         run_picket("restore", folder / "backup", "--data", data)
-        with Coordinator(sources.config, folder, env=sources.env, data=data) as running:
+        with Coordinator(sources.config, folder, env=sources.env, token=sources.TOKEN,
+                         data=data) as running:
             running.stop()
         with tarfile.open(archive, "x:gz") as tar:
             for file in sorted([*data.glob("store/*"), *data.glob("store.key")]):

@@ -79,7 +79,7 @@ def test_a_store_of_an_earlier_version_opens_whole(archive, make_origin, coordin
         tar.extractall(tmp_path)
     picket("verify", "--data", "data")
     sources = SOURCES_BY_FORMAT[int(re.search(r"\d+", archive.name)[0])](make_origin())
-    running = coordinator(sources.config, env=sources.env)
+    running = coordinator(sources.config, env=sources.env, token=sources.TOKEN)
     assert sorted((r["workflow"], r["state"]) for r in running.runs()) == sorted(sources.RUNS)
     assert [running.workflow(name)["state"] for name in ("paused", "broken")] == [
         "paused", "disabled"]
