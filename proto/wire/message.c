@@ -49,7 +49,7 @@ static const WireField end_fields[] = {
     IN(BYTES, end.warning), IN(BYTES, end.error), IN(BYTES, end.hint), IN(U32, end.http_status),
     IN(I64, end.retry_after_ms), IN(BOOL, end.rate_limited), IN(BYTES, end.moved_to),
     IN(I64, end.unsent_ms), IN(I64, end.took_ms), IN(BOOL, end.gave_way), IN(BYTES, end.found),
-    IN(BOOL, end.unfetched),
+    IN(BOOL, end.unfetched), IN(I64, end.fresh_ms), IN(I64, end.ttl_ms),
 };
 static const WireField outcome_fields[] = {
     IN(BOOL, outcome.ok), IN(BOOL, outcome.retry), IN(I64, outcome.retry_after_ms),

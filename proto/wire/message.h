@@ -65,6 +65,8 @@ enum {
      * flag.
      */
     POLL_RIDES = 1 << 7,
+    /* Fill in End.fresh_ms and End.ttl_ms. A worker of 0.1.0 leaves them 0. */
+    POLL_TELL_FRESHNESS = 1 << 8,
 };
 
 /* One read of a source, or for a `stream` trigger one connection, which ends only by failing. */
@@ -124,6 +126,9 @@ typedef struct {
      * all, its hash, and if it is a page its feeds as [{url, title}]. May hold a secret. */
     Str found;
     bool unfetched; /* it rode, and its lead went without a response; it should be tried again */
+    /* With POLL_TELL_FRESHNESS: how long Cache-Control says that the answer stays fresh, and the
+     * <ttl> of a feed that was parsed. 0 for none. */
+    int64_t fresh_ms, ttl_ms;
 } End;
 
 typedef struct {

@@ -40,6 +40,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     http_read_rate_limit(&response, 0);
     if (response.retry_after_ms < 0 || response.retry_after_ms > 7 * DAY_MS)
         abort();
+    if (http_fresh_ms(&response) < 0)
+        abort();
     follow(input);
     follow(http_next_link(&response));
     decode(STR("gzip"), input);

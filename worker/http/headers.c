@@ -100,8 +100,8 @@ Str http_header(const HttpResponse *response, const char *name) {
     return value.data ? value : STR("");
 }
 
-/* Takes one parameter of a link off *rest, up to a ';' or ',' that is not in quotes. */
-static Str take_link_parameter(Str *rest) {
+/* Takes one parameter or directive off *rest, up to a ';' or ',' that is not in quotes. */
+static Str take_parameter(Str *rest) {
     size_t len = 0;
     for (bool quoted = false; len < rest->len; len++) {
         const char c = rest->data[len];
@@ -133,7 +133,7 @@ static Str find_next_link(Str links) {
         const Str target = take_until(&links, '>');
         for (links = str_trim(links); str_starts_with(links, STR(";"));) {
             links = str_from(links, 1);
-            if (is_rel_next(take_link_parameter(&links)))
+            if (is_rel_next(take_parameter(&links)))
                 return target;
         }
     }
@@ -159,6 +159,30 @@ static bool read_number(Str text, int64_t *out) {
     }
     *out += text.len > 0 && !str_is(text, "0");
     return whole.len > 0;
+}
+
+static Str unquoted(Str text) {
+    const bool quoted = text.len >= 2 && text.data[0] == '"' && text.data[text.len - 1] == '"';
+    return quoted ? (Str){text.data + 1, text.len - 2} : text;
+}
+
+int64_t http_fresh_ms(const HttpResponse *response) {
+    int64_t max_age = -1, age = 0, number = 0;
+    for (Str lines = response->headers; lines.len > 0;) {
+        for (Str rest = http_next_header(&lines, "cache-control"); rest.len > 0;
+             rest = str_from(rest, 1)) {
+            Str value = take_parameter(&rest);
+            const Str name = str_trim(take_until(&value, '='));
+            if (str_is_nocase(name, "no-store") || (str_is_nocase(name, "no-cache") && !value.len))
+                return 0;
+            if (str_is_nocase(name, "max-age") && max_age < 0)
+                max_age = read_number(unquoted(str_trim(value)), &number) ? number : 0;
+        }
+    }
+    Str ages = http_header(response, "age");
+    if (read_number(str_trim(take_until(&ages, ',')), &number))
+        age = number;
+    return max_age > age ? (max_age - age) * SECOND_MS : 0;
 }
 
 static int64_t wait_for_retry_after(Str value, int64_t server_ms) {

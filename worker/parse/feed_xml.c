@@ -1,5 +1,6 @@
 /* RSS and Atom: scan for items, cut out the known ones, and parse the rest strictly. If that
  * fails, repair the text and do the same again. Nothing is given out before a parse succeeds. */
+#include "common/base/clock.h"
 #include "common/base/redact.h"
 #include "common/text/text.h"
 #include "worker/parse/body_kind.h"
@@ -9,6 +10,7 @@
 #include "worker/parse/prolog.h"
 #include "worker/parse/xml_item.h"
 #include "worker/parse/xml_repair.h"
+#include "worker/parse/xml_text.h"
 
 #include <stdlib.h>
 
@@ -99,6 +101,21 @@ static int read_strictly(const ParseContext *reading, Str text, Feed *feed, Erro
     return 0;
 }
 
+/* <ttl> is a whole number of minutes. */
+static int64_t read_ttl_ms(Arena *arena, const XmlNode *channel) {
+    enum { MAX_DIGITS = 9 };
+    const XmlNode *element = xml_child(channel, "ttl");
+    const Str text =
+        element && xml_item_is_native(element, channel) ? xml_text(arena, element) : STR("");
+    int64_t minutes = 0;
+    for (size_t i = 0; i < text.len; i++) {
+        if (!char_is_digit(text.data[i]) || i == MAX_DIGITS)
+            return 0;
+        minutes = 10 * minutes + (text.data[i] - '0');
+    }
+    return minutes * MINUTE_MS;
+}
+
 static int give_header(const ParseContext *reading, Feed *feed, Error *err) {
     const XmlNode *root = feed->tree.root, *channel = xml_child(root, "channel");
     Arena *arena = &feed->tree.arena;
@@ -106,6 +123,8 @@ static int give_header(const ParseContext *reading, Feed *feed, Error *err) {
         return error_set(err, ERR_INVALID, NULL, "expected a feed, but got RDF with no channel");
     const Str base = xml_item_base(arena, channel ? root : NULL, reading->base_url);
     sink_set_feed(reading->out, xml_item_read_header(arena, channel ? channel : root, base));
+    if (channel && reading->input->ttl_ms)
+        *reading->input->ttl_ms = read_ttl_ms(arena, channel);
     return 0;
 }
 

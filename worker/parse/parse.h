@@ -9,6 +9,7 @@ typedef struct {
     Str content_type;      /* the HTTP header, or empty */
     const char *base_url;  /* redacted, as configured */
     const char *final_url; /* redacted: where the body came from, if that may differ; or NULL */
+    int64_t *ttl_ms;       /* receives an RSS feed's <ttl>, if it has one; or NULL */
 } ParseInput;
 
 /* Gives out every item in source order, or fails. If document is not NULL it receives, in arena,

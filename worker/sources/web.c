@@ -91,6 +91,8 @@ static void fail(Job *job, const WebPoll *web, const Error *err) {
 
 static void end_as(Job *job, WebPoll *web, EndStatus status) {
     web->end.status = status;
+    if ((web->poll->flags & POLL_TELL_FRESHNESS) && web->response)
+        web->end.fresh_ms = http_fresh_ms(web->response);
     job_end(job, &web->end);
 }
 
@@ -210,6 +212,8 @@ static void start_parsing(Job *job, WebPoll *web, Str body, Str content_type) {
                               .content_type = content_type,
                               .base_url = web->poll->shown_url.data,
                               .final_url = final_url(web)};
+    if (web->poll->flags & POLL_TELL_FRESHNESS)
+        web->input.ttl_ms = &web->end.ttl_ms;
     job_compute(job, parse_cost(&web->input), parse, on_parsed, web);
 }
 

@@ -140,6 +140,31 @@ static void waits_are_measured_by_the_servers_clock(void **state) {
     }
 }
 
+static void freshness_is_max_age_less_age(void **state) {
+    (void)state;
+    static const struct {
+        const char *headers;
+        int64_t seconds;
+    } cases[] = {
+        {"Age: 5\r\n", 0},
+        {"Cache-Control: public, max-age=600\r\n", 600},
+        {"Age: 100\r\ncache-control: public\r\nCACHE-CONTROL: Max-Age=\"600\"\r\n", 500},
+        {"Cache-Control: max-age=600\r\nAge: 700\r\n", 0},
+        {"Cache-Control: max-age=600\r\nAge: old\r\n", 600},
+        {"Cache-Control: s-maxage=900, max-age=60, max-age=600\r\n", 60},
+        {"Cache-Control: max-age=600, no-cache\r\n", 0},
+        {"Cache-Control: max-age=600\r\nCache-Control: no-store\r\n", 0},
+        {"Cache-Control: no-cache=\"Set-Cookie, max-age=9\", max-age=600\r\n", 600},
+        {"Cache-Control: max-age=-1\r\n", 0},
+        {"Cache-Control: max-age\r\n", 0},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_int_equal(http_fresh_ms(&(HttpResponse){.headers = str_of(cases[i].headers)}),
+                         cases[i].seconds * 1000);
+    const HttpResponse huge = {.headers = STR("Cache-Control: max-age=99999999999999999999999")};
+    assert_true(http_fresh_ms(&huge) > 365 * DAY_MS);
+}
+
 static void no_proxy_covers_domains_ports_and_ranges(void **state) {
     (void)state;
     CLEANUP(arena_free) Arena arena = {0};
@@ -166,6 +191,7 @@ int main(void) {
         cmocka_unit_test(a_parameter_is_set_without_touching_the_others),
         cmocka_unit_test(the_next_link_is_found_in_any_spelling),
         cmocka_unit_test(waits_are_measured_by_the_servers_clock),
+        cmocka_unit_test(freshness_is_max_age_less_age),
         cmocka_unit_test(no_proxy_covers_domains_ports_and_ranges),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
