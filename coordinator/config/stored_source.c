@@ -11,7 +11,8 @@
 struct SourceParent {
     const Config *owner;
     TriggerText text;
-    TriggerPlan plan; /* its trigger is NULL unless a URL alone makes a source */
+    TriggerPlan plan;   /* its trigger is NULL unless a URL alone makes a source */
+    bool follows_fault; /* so its load fails, and no plan was tried */
     bool has_credentials;
     const char *origins; /* that get those credentials already, each between two spaces */
 };
@@ -115,7 +116,8 @@ const SourceParent *stored_source_parent(Loader *loader, const TriggerText *text
                                          const Definition *definition, size_t first) {
     SourceParent *parent = arena_alloc(loader->kept, sizeof *parent);
     parent->owner = &loader->result->config;
-    const TriggerPlan *plan = loader->report.faults ? NULL : plan_alone(loader, text);
+    parent->follows_fault = loader->report.faults > 0;
+    const TriggerPlan *plan = parent->follows_fault ? NULL : plan_alone(loader, text);
     if (!plan)
         return parent;
     parent->text = (TriggerText){text->kind,
@@ -161,7 +163,7 @@ void stored_source_read(Loader *loader, const Definition *definition, const Node
     if (!section_load(loader, &section, &options_source, (Pair){NULL, node}))
         return;
     const Node *url = section_node(&section, "url"), *name = section_node(&section, "name");
-    if (!parent->plan.trigger)
+    if (!parent->plan.trigger && !parent->follows_fault)
         report_fault(&loader->report, node->place, "Write the source in the workflow itself.",
                      "the trigger of \"%s\" needs more than a URL", definition->name);
     if (str_contains(node_text(url), STR(HIDDEN)))
