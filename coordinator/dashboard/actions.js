@@ -2,7 +2,7 @@
 
 import { html, patch } from "./dom.js";
 import { redraw } from "./pages.js";
-import { counted, number, sentence, withCode } from "./parts.js";
+import { number, sentence, withCode } from "./parts.js";
 import { allows } from "./session.js";
 
 /**
@@ -123,33 +123,6 @@ export function actionButton(label, action) {
       if (!submit || event.currentTarget.form.reportValidity()) carryOut(flight, label, action);
     },
   }, label);
-}
-
-/**
- * Does something to many things, one after another, and counts those refused by their reason.
- * @template T
- * @param {T[]} things
- * @param {(thing: T) => Promise<unknown>} act
- * @param {string} noun Such as "source".
- * @param {string} done Such as "paused".
- * @returns {Promise<Outcome>}
- */
-export async function actOnEach(things, act, noun, done) {
-  const reasons = new Map();
-  let changed = 0;
-  for (const [index, thing] of things.entries()) {
-    try {
-      await act(thing);
-      changed++;
-    } catch (error) {
-      // With no answer, each of the others would only wait out its own time.
-      const count = error.status === 0 ? things.length - index : 1;
-      reasons.set(error.message, (reasons.get(error.message) ?? 0) + count);
-      if (error.status === 0) break;
-    }
-  }
-  const skipped = [...reasons].map(([reason, count]) => ({ reason, count }));
-  return { text: `${counted(changed, noun)} ${done}.`, skipped };
 }
 
 // By a double click's second click, or a held key's repeat, another button may be in its place.

@@ -3,7 +3,7 @@
 import { actionButton } from "./actions.js";
 import { send } from "./client.js";
 import {
-  addToGroup, createWorkflow, groupFields, loadDestination, workflowFields,
+  addToGroup, createWorkflow, groupFields, loadDestination, questionOfFit, workflowFields,
 } from "./destination.js";
 import { html } from "./dom.js";
 import { buttonLink, field, outsideLink, select, textInput, wholeUrl } from "./forms.js";
@@ -151,6 +151,7 @@ function saveCard(state) {
     ] : workflowFields(state.destination, "Name"),
     actions(actionButton("Save", {
       role: "edit", submit: true, primary: true, run: () => save(state),
+      ask: () => state.feed && questionOfFit(state.destination),
     }))));
 }
 

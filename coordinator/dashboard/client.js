@@ -6,8 +6,14 @@ import { askForToken, storedToken } from "./session.js";
 const READ_TIMEOUT_MS = 5000;
 const COMMAND_TIMEOUT_MS = 15_000;
 const SLOW_TIMEOUT_MS = 120_000;
+// Without locks, the polls of several tabs can take every connection, so each lets go of its own
+// before a read gives up. The coordinator carries the poll through.
+const UNSHARED_POLL_TIMEOUT_MS = 3000;
 
-/** A request that failed. `status` is 0 if nothing answered, and `body` is the answer's JSON. */
+/**
+ * A request that failed. `status` is 0 if nothing answered, and `body` is the answer's JSON.
+ * `isTimeout` says that we or a proxy stopped waiting.
+ */
 export class Problem extends Error {
   /**
    * @param {number} status
@@ -17,6 +23,7 @@ export class Problem extends Error {
   constructor(status, detail, body) {
     super(capitalised(detail));
     Object.assign(this, { status, body, hint: typeof body?.hint === "string" ? body.hint : null });
+    this.isTimeout = status === 504;
   }
 }
 
@@ -110,10 +117,12 @@ function bodyOf(response, text, asText) {
 
 function transfer(url, init, { slow, signal }) {
   const isRead = init.method === "GET";
-  const limitMs = slow ? SLOW_TIMEOUT_MS : isRead ? READ_TIMEOUT_MS : COMMAND_TIMEOUT_MS;
+  const isPoll = /\/poll(\?|$)/.test(url);
+  const slowMs = isPoll && !navigator.locks ? UNSHARED_POLL_TIMEOUT_MS : SLOW_TIMEOUT_MS;
+  const limitMs = slow ? slowMs : isRead ? READ_TIMEOUT_MS : COMMAND_TIMEOUT_MS;
   // A quick request's time includes its wait, so that a silent coordinator is noticed in time.
   const early = slow ? null : AbortSignal.timeout(limitMs);
-  const turns = !slow ? quickTurns : /\/poll(\?|$)/.test(url) ? pollTurns : slowTurns;
+  const turns = !slow ? quickTurns : isPoll ? pollTurns : slowTurns;
   return turns.take(async () => {
     const limit = early ?? AbortSignal.timeout(limitMs);
     try {
@@ -123,7 +132,8 @@ function transfer(url, init, { slow, signal }) {
     } catch {
       signal?.throwIfAborted();
       const doubt = isRead ? "" : ", so this may or may not have been done";
-      throw new Problem(0, `the coordinator does not answer${doubt}`);
+      throw Object.assign(new Problem(0, `the coordinator does not answer${doubt}`),
+        { isTimeout: limit.aborted });
     }
   });
 }

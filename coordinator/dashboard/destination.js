@@ -84,6 +84,32 @@ export async function createWorkflow({ name, channel }, definition, message) {
   }
 }
 
+const plainName = (option) => option.toLowerCase().replace(/[_-]/g, "");
+
+// A group with no source yet is no workflow to the API, but then its definition is short.
+async function triggerKind(group) {
+  try {
+    return (await send("GET", sourcePath(group))).trigger;
+  } catch (error) {
+    if (error.status !== 404) throw error;
+    const definition = await send("GET", `${sourcePath(group)}/definition`);
+    const [, kinds] = Object.entries(definition).find(([name]) => plainName(name) === "trigger");
+    return plainName(Object.keys(kinds)[0]);
+  }
+}
+
+/**
+ * @param {Destination} destination
+ * @returns {Promise<?import("./actions.js").Question>} Null if the group reads feeds.
+ */
+export async function questionOfFit({ group }) {
+  const kind = group === NEW_GROUP ? "rss" : await triggerKind(group);
+  return kind === "rss" ? null : {
+    text: `${group} does not read feeds. Add to it all the same?`,
+    detail: `Its trigger is ${kind}, so it will not find a feed's items as a feed reader does.`,
+  };
+}
+
 /**
  * Makes the group first, if it is a new one.
  * @param {Destination} destination

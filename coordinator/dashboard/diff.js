@@ -16,6 +16,18 @@ export function hasDiff(item) {
 }
 
 /**
+ * The first line that has changed, as it reads now. One that is gone reads as it did.
+ * @param {string} diff
+ * @returns {string}
+ */
+export function changedLine(diff) {
+  const pieces = diff.split("\n").find((line) => DIFF_MARK.test(line))?.split(DIFF_MARK) ?? [];
+  const reading = (mark) => pieces.map((piece, index) =>
+    (index % 2 === 0 ? piece : piece.startsWith(mark) ? piece.slice(2, -2) : "")).join("").trim();
+  return reading("{") || reading("[");
+}
+
+/**
  * Shows `was [-30-]{+365+} days` with the old words struck out and the new ones underlined.
  * @param {string} diff
  * @returns {HTMLElement}

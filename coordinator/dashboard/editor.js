@@ -158,6 +158,8 @@ async function editorView(parameters, name, visit) {
     draft.rival && rivalCard(name, draft),
     sheet(draft, isOfFile || !allows("edit")),
     !isOfFile && html("p", { class: "note" }, "Comments are not kept. ",
+      name && /^sources:/m.test(draft.saved) &&
+        "Sources that were added or imported are not listed here, and they stay. ",
       draft.text.includes("***") && "*** is a hidden value, which stays if you leave it."))];
 }
 

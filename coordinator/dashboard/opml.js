@@ -2,7 +2,7 @@
 
 import { actionButton } from "./actions.js";
 import { send } from "./client.js";
-import { addToGroup, groupFields, loadDestination } from "./destination.js";
+import { addToGroup, groupFields, loadDestination, questionOfFit } from "./destination.js";
 import { html } from "./dom.js";
 import { field, findingList } from "./forms.js";
 import { registerPage } from "./pages.js";
@@ -72,6 +72,7 @@ async function importView({ workflow }, subject, visit) {
       groupFields(state.destination),
       actions(actionButton("Import", {
         role: "edit", submit: true, primary: true, run: () => upload(state),
+        ask: () => questionOfFit(state.destination),
       })))),
     state.result && report(state.result)];
 }

@@ -1,5 +1,6 @@
 // What the views share: words for numbers and times, and small pieces of page.
 
+import { changedLine, hasDiff } from "./diff.js";
 import { html } from "./dom.js";
 import { currentPlace, redraw } from "./pages.js";
 
@@ -127,7 +128,8 @@ export function errorNotice(message, hint, tone = "bad") {
  */
 export function itemTitle(item) {
   const shortened = (text) => (typeof text === "string" ? text.trim().slice(0, TITLE_LENGTH) : "");
-  const title = TITLE_FIELDS.map((name) => shortened(item?.[name]))
+  const title = [...TITLE_FIELDS.map((name) => item?.[name]),
+    hasDiff(item) && changedLine(item.diff)].map(shortened)
     .find((text) => /[^\s\p{Cc}\p{Default_Ignorable_Code_Point}\u2800]/u.test(text));
   if (title) return title;
   if (Array.isArray(item?.items)) return counted(item.items.length, "item");

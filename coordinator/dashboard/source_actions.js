@@ -1,6 +1,6 @@
 // What can be done to one source, and to all that fit a filter.
 
-import { actOnEach, actionButton, tell } from "./actions.js";
+import { actionButton, tell } from "./actions.js";
 import { get, send } from "./client.js";
 import { html } from "./dom.js";
 import { field, textInput, wholeUrl } from "./forms.js";
@@ -10,7 +10,7 @@ import { actions, card, counted, number, place, sentence } from "./parts.js";
 
 const PUSHED_TRIGGERS = ["webhook", "stream"];
 const PATIENCE_MS = 5000;
-const PROGRESS_EVERY = 20;
+const STILL_POLLING = "No result yet. A source's page shows how its poll ends.";
 
 const BULK_COMMANDS = {
   poll: { label: "Poll", done: "polled", detail: "Each host's limits apply." },
@@ -74,6 +74,15 @@ function pollOutcome(result) {
   return { text: `The poll failed: ${error}`, hint, failed: true };
 }
 
+async function poll(path, query) {
+  try {
+    return pollOutcome(await send("POST", path, { query, slow: true }));
+  } catch (error) {
+    if (!error.isTimeout) throw error;
+    return STILL_POLLING;
+  }
+}
+
 async function steer(name, verb) {
   const result = await send("POST", `${sourcePath(name)}/${verb}`);
   return `${result.name} is ${result.state}.`;
@@ -85,108 +94,60 @@ export function sourceButtons(source) {
   const [label, verb] =
     state === "paused" || state === "disabled" ? ["Resume", "resume"] : ["Pause", "pause"];
   return [
-    isPolled(source) && actionButton("Poll", {
-      subject: name,
-      run: async () => pollOutcome(await send("POST", `${sourcePath(name)}/poll`, { slow: true })),
-    }),
+    isPolled(source) &&
+      actionButton("Poll", { subject: name, run: () => poll(`${sourcePath(name)}/poll`) }),
     actionButton(label, { subject: name, key: "pause", run: () => steer(name, verb) }),
   ];
 }
 
-/**
- * A source's last error, less the URL and host that make it differ from its neighbours'.
- * @type {(source: {last_error: ?string, url: ?string}) => string}
- */
-export function causeOf({ last_error: error, url }) {
-  const host = url?.match(/\/\/([^/:]+)/)?.[1];
-  const text = (error ?? "no error is known").replace(`${url}: `, "")
-    .replace(/https?:\/\/\S*[^\s:,)]/g, "…").replace(/\d+ ms\b/g, "… ms");
-  return host?.includes(".") ? text.replaceAll(host, "…").replace(/…:\d+/g, "…") : text;
+// Polls may take long, and the coordinator carries them through.
+async function pollAll(query) {
+  const outcome = poll("v1/bulk/poll", query);
+  const early = await Promise.race([outcome, new Promise((end) => setTimeout(end, PATIENCE_MS))]);
+  if (early) return early;
+  outcome.then((late) => late === STILL_POLLING || tell(late),
+    ({ message }) => tell({ text: sentence(message), failed: true }));
+  return STILL_POLLING;
 }
 
-/**
- * @param {Record<string, string>} filters As /v1/workflows takes them.
- * @param {(sources: any[]) => void} take Is given them page by page.
- * @returns {Promise<void>}
- */
-export async function eachPageOfSources(filters, take) {
-  let after;
-  do {
-    const page = await get("v1/workflows", { ...filters, after, limit: 1000 });
-    take(page.workflows);
-    after = page.next;
-  } while (after);
-}
-
-// A whole group takes one request, and the coordinator carries that through.
-async function planForGroup(verb, workflow) {
-  const { sources } = await get(sourcePath(workflow));
-  async function run() {
-    const answer = send("POST", `${sourcePath(workflow)}/${verb}`, { slow: true });
-    if (verb !== "poll") {
-      return `${counted((await answer).workflows, "source")} ${BULK_COMMANDS[verb].done}.`;
-    }
-    const outcome = answer.then(pollOutcome);
-    const early = await Promise.race([outcome, new Promise((end) => setTimeout(end, PATIENCE_MS))]);
-    if (early) return early;
-    outcome.then(tell, ({ status, message }) =>
-      [0, 504].includes(status) || tell({ text: sentence(message), failed: true }));
-    return "The polls go on, also if you leave the page.";
-  }
-  return { count: sources?.total ?? 1, run };
-}
-
-async function actOnOne(verb, name) {
-  if (verb !== "remove") {
-    return send("POST", `${sourcePath(name)}/${verb}`, { slow: verb === "poll" });
-  }
-  return send("DELETE", sourcePath(name)).catch((error) => {
-    if (error.status === 409) error.message = "they are in the config file";
-    throw error;
-  });
-}
-
-// The names are fixed before the question, so that it acts on no more than it asked about.
-async function planForEach(verb, { cause, ...filters }) {
-  const names = [];
-  await eachPageOfSources(filters, (sources) => names.push(...sources
-    .filter((one) => (!cause || causeOf(one) === cause) && (verb !== "poll" || isPolled(one)))
-    .map(({ name }) => name)));
-  const { done } = BULK_COMMANDS[verb];
-  let count = 0;
-  const act = (name) => {
-    if (++count % PROGRESS_EVERY === 0) tell(`${number(count)} of ${number(names.length)}…`);
-    return actOnOne(verb, name);
-  };
+function bulkOutcome(verb, { workflows, kept }) {
   return {
-    count: names.length,
-    run: () => actOnEach(names, act, "source", done),
-    note: " They are taken one by one, so keep this tab open.",
+    text: `${counted(workflows, "source")} ${BULK_COMMANDS[verb].done}.`,
+    skipped: kept > 0 ? [{ count: kept, reason: "they are in the config file" }] : [],
   };
 }
 
 /**
  * A button for all the sources that fit. It asks first, with their number at that moment.
  * @param {"poll" | "pause" | "resume" | "remove"} verb
- * @param {Record<string, string>} filters As /v1/workflows takes them, and `cause`.
+ * @param {Record<string, string>} query Filters of /v1/workflows.
  * @param {string} scope Says which they are: "of news".
  * @returns {HTMLElement}
  */
-export function bulkButton(verb, filters, scope) {
+export function bulkButton(verb, query, scope) {
   const { label, detail, role } = BULK_COMMANDS[verb];
-  const isWholeGroup = verb !== "remove" && Object.keys(filters).join() === "workflow";
-  let plan;
+  const path = `v1/bulk/${verb}`;
+  const count = () => send("POST", path, { query: { ...query, dry_run: true } });
+  let asked;
   return actionButton(`${label} all`, {
     role,
     subject: `sources ${scope}`,
     async ask() {
-      plan = await (isWholeGroup ? planForGroup(verb, filters.workflow)
-        : planForEach(verb, filters));
-      return plan.count === 0 ? `There is no source to ${verb}.` : {
-        text: `${label} ${counted(plan.count, "source")} ${scope}?`, detail: [detail, plan.note],
-      };
+      asked = await count();
+      if (asked.workflows > 0) {
+        return { text: `${label} ${counted(asked.workflows, "source")} ${scope}?`, detail };
+      }
+      return asked.kept > 0 ? "They are all in the config file, so remove them there."
+        : `There is no source to ${verb}.`;
     },
-    run: () => plan.run(),
+    async run() {
+      if (verb === "poll") return pollAll(query);
+      // An outage while the question was open could make every source fit.
+      if (verb === "remove" && (await count()).workflows > asked.workflows) {
+        return { text: "More sources fit now, so none is removed.", failed: true };
+      }
+      return bulkOutcome(verb, await send("POST", path, { query, slow: true }));
+    },
   });
 }
 

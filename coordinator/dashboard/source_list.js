@@ -15,6 +15,7 @@ const MAX_GROUP_LINKS = 30;
 const FILTER_WORDS = {
   workflow: (name) => `of ${name}`,
   state: (state) => `that are ${state}`,
+  cause: (cause) => `with the cause “${cause}”`,
   q: (text) => `matching “${text}”`,
 };
 

@@ -36,9 +36,9 @@ def addresses(picket, sources, runs):
     middle = picket.run(runs // 2)["created_at"]
     return [
         "overview", "attention/deferred", "attention/missed", "attention/gap", "attention/stranded",
-        "sources", "sources?state=failing", "sources?q=nowhere", "sources/news", f"sources/{last}",
-        "sources/orders", "broken", "add", "import", "edit", "edit/edited", "edit/news",
-        "changes/orders",
+        "sources", "sources?state=failing", "sources?q=nowhere", "sources?cause=none",
+        "sources/news", f"sources/{last}", "sources/orders", "broken",
+        "add", "import", "edit", "edit/edited", "edit/news", "changes/orders",
         "runs", "runs?state=failed", "runs?state=waiting", "runs?workflow=faulty",
         f"runs?until={middle}", "runs?q=nowhere", f"runs/{runs // 2}",
         "channels", "hosts", "instances", "cluster", "audit",

@@ -101,6 +101,20 @@ def test_each_new_match_of_a_selector_is_sent_with_its_link(coordinator, origin,
     assert event["data"]["message"] == f"pilot {origin.url('/pilot')}"
 
 
+def test_a_feed_joins_a_group_that_reads_no_feeds_only_after_a_question(coordinator, origin, page):
+    picket = coordinator(open_config())
+    put(picket, "pages", {"sources": [],
+                          "Trigger": {"Web": {"mode": "html_text", "selector": "p"}}})
+    for count in range(2):  # An empty group is described in another way.
+        page.open(picket.url + "/#/add")
+        page.find("[name=url]").send_keys(origin.serve(f"/feed{count}", Feed("story")) + "\n")
+        page.press("Save")
+        page.wait_text("#question[open]", "pages does not read feeds")
+        assert len(workflow_names(picket)) == count
+        assert "Its trigger is web" in page.confirm()
+        page.wait_text(".facts", f"/feed{count}")
+
+
 def test_opml_goes_in_in_any_encoding_and_comes_out(coordinator, origin, page, proxied, tmp_path):
     url = origin.serve("/feed", Feed())
     picket = coordinator(open_config({"news": feed_workflow(), "other": feed_workflow()},
@@ -198,6 +212,14 @@ def test_a_workflow_is_created_from_yaml_and_one_of_the_file_is_only_shown(
     page.press("Save")
     page.press("fresh")
     page.wait_text(".heading", "group of 1 source")
+    page.press("Edit")
+    page.find("#yaml").send_keys("orderd: true")
+    page.press("Save")
+    page.wait_text(".findings", 'Did you mean "ordered"?')
+    assert len(page.texts(".findings li")) == 1, "the added source has no fault"
+    page.press("Discard my edits")
+    page.confirm()
+    page.press("Its page")
     page.press("Remove")
     assert "Remove fresh and its 1 source?" in page.confirm()
     page.wait_text("#toast", "fresh is removed")

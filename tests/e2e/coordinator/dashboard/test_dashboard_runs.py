@@ -176,6 +176,7 @@ def test_a_change_is_shown_in_colour_and_as_text(coordinator, origin, page, prox
     page.open(f"{proxied(picket)}/#/runs/{picket.wait_runs(1)[0]['id']}")
     page.wait_text(".diff ins", MARKUP)
     assert page.texts(".diff del") == ["30"]
+    assert page.texts(".facts dd")[0] == f"Kept for {MARKUP} days"
     assert page.texts("main img, main script, main b") == []
     assert len(set(page.value("[...document.querySelectorAll('.diff, .diff ins, .diff del')]"
                               ".map(e => getComputedStyle(e).backgroundColor)"))) == 3

@@ -18,9 +18,9 @@ def sources(url, count, **options):
                                    "trigger": {"rss": {"every": "1d"}}}}, **options}
 
 
-def test_a_frozen_coordinator_is_not_called_well(coordinator, page):
+def test_a_frozen_coordinator_is_not_called_well(coordinator, page, proxied):
     picket = coordinator({"workflows": {"hook": hook_workflow()}})
-    page.open(picket.url)
+    page.open(proxied(picket))
     page.wait_text(".health", "All is well")
     picket.process.send_signal(signal.SIGSTOP)
     try:
@@ -67,8 +67,10 @@ def test_a_double_click_on_pause_pauses(coordinator, page, reach):
     assert picket.workflow("hook")["state"] == "paused"
 
 
+@pytest.mark.parametrize("has_locks", [True, False])
 def test_slow_polls_of_three_tabs_leave_the_page_a_connection(coordinator, origin, page, proxied,
-                                                              cleanup):
+                                                              cleanup, has_locks):
+    """A browser has no locks for plain HTTP to another machine."""
     answer = threading.Event()
     cleanup.callback(answer.set)
     url = origin.serve("/feed", lambda request: answer.wait() and Feed("story"))
@@ -80,13 +82,15 @@ def test_slow_polls_of_three_tabs_leave_the_page_a_connection(coordinator, origi
             driver.switch_to.new_window("tab")
             cleanup.callback(lambda tab=earlier: (driver.close(), driver.switch_to.window(tab)))
         page.open(address)
+        if not has_locks:
+            page.value("delete Navigator.prototype.locks")
         for n in numbers:
             page.press(f"Poll news.s{n:02}")
     page.press("Overview")
     page.wait_text(".tiles", "Sources")
     assert picket.stats()["polls"]["total"] == 0
     answer.set()
-    wait_for(lambda: len({request.query["n"] for request in origin.requests}) == 10)
+    wait_for(lambda: all(picket.workflow(f"news.s{n:02}")["last_poll"] for n in range(10)))
 
 
 def test_a_reader_is_named_has_no_actions_and_can_sign_out(coordinator, page, reach):
