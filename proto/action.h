@@ -6,6 +6,7 @@
  *   {kind: "sql",    delivery_id, timeout, connection, query, params}
  *   {kind: "notify", delivery_id, timeout, channel, message, title, severity, dedup_key, resolve,
  *                    event, html, key, receiver}
+ *   {kind: "websub", timeout, url, body, proxy, untrusted, url_is}, a request to a feed's hub
  *
  * `channel` and `connection` are checked options (proto/options/options.h). `body`, `stdin` and
  * `event`, the CloudEvent, are text. `private_ok` says that the URL's host is written in the

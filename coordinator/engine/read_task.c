@@ -147,9 +147,9 @@ static void decide(ReadTask *read, const End *end) {
 static void keep_end(ReadTask *read, const End *end) {
     End *kept = &read->end;
     *kept = *end;
-    Str *const texts[] = {&kept->etag,   &kept->last_modified, &kept->cursor,
-                          &kept->resume, &kept->feed,          &kept->warning,
-                          &kept->error,  &kept->hint,          &kept->moved_to};
+    Str *const texts[] = {&kept->etag,     &kept->last_modified, &kept->cursor, &kept->resume,
+                          &kept->feed,     &kept->warning,       &kept->error,  &kept->hint,
+                          &kept->moved_to, &kept->hub,           &kept->topic};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         *texts[i] = texts[i]->len ? arena_copy(&read->arena, *texts[i]) : STR("");
 }

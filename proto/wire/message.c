@@ -50,6 +50,7 @@ static const WireField end_fields[] = {
     IN(I64, end.retry_after_ms), IN(BOOL, end.rate_limited), IN(BYTES, end.moved_to),
     IN(I64, end.unsent_ms), IN(I64, end.took_ms), IN(BOOL, end.gave_way), IN(BYTES, end.found),
     IN(BOOL, end.unfetched), IN(I64, end.fresh_ms), IN(I64, end.ttl_ms),
+    IN(BYTES, end.hub), IN(BYTES, end.topic),
 };
 static const WireField outcome_fields[] = {
     IN(BOOL, outcome.ok), IN(BOOL, outcome.retry), IN(I64, outcome.retry_after_ms),

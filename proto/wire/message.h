@@ -67,6 +67,8 @@ enum {
     POLL_RIDES = 1 << 7,
     /* Fill in End.fresh_ms and End.ttl_ms. A worker of 0.1.0 leaves them 0. */
     POLL_TELL_FRESHNESS = 1 << 8,
+    /* Fill in End.hub and End.topic, if the first page is parsed. */
+    POLL_FIND_HUB = 1 << 9,
 };
 
 /* One read of a source, or for a `stream` trigger one connection, which ends only by failing. */
@@ -129,6 +131,8 @@ typedef struct {
     /* With POLL_TELL_FRESHNESS: how long Cache-Control says that the answer stays fresh, and the
      * <ttl> of a feed that was parsed. 0 for none. */
     int64_t fresh_ms, ttl_ms;
+    /* With POLL_FIND_HUB: the feed's WebSub hub and its `self` link. Each may be empty. */
+    Str hub, topic;
 } End;
 
 typedef struct {

@@ -31,7 +31,9 @@ static void check_repair(Str bytes) {
 
 static void check_shortcut(Str bytes) {
     const uint64_t dice = hash_fast(bytes, 0);
-    ParseInput input = {.body = bytes, .base_url = "https://example.com/a/feed"};
+    HubLinks links = {0};
+    ParseInput input = {
+        .body = bytes, .base_url = "https://example.com/a/feed", .hub_links = &links};
     CLEANUP(recording_free) ItemSink earlier = {0};
     recording_parse(&earlier, &input);
     if (earlier.count == 0)

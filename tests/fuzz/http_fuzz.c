@@ -43,7 +43,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (http_fresh_ms(&response) < 0)
         abort();
     follow(input);
-    follow(http_next_link(&response));
+    follow(http_link(&response, "next"));
     decode(STR("gzip"), input);
     decode(STR("deflate"), input);
     decode(STR("br"), input);

@@ -5,10 +5,11 @@
 
 #define DEFAULT_TIMEOUT_MS (30 * SECOND_MS)
 
-extern const ActionType action_notify, action_http, action_read, action_exec, action_sql;
+extern const ActionType action_notify, action_http, action_read, action_exec, action_sql,
+    action_websub;
 
-static const ActionType *const types[] = {&action_notify, &action_http, &action_read, &action_exec,
-                                          &action_sql};
+static const ActionType *const types[] = {&action_notify, &action_http, &action_read,
+                                          &action_exec,   &action_sql,  &action_websub};
 
 static int find_type(const Value *action, bool allow_exec, const ActionType **out, Error *err) {
     if (value_kind(action) != VALUE_MAP)

@@ -116,34 +116,34 @@ static Str take_parameter(Str *rest) {
     return parameter;
 }
 
-static bool is_rel_next(Str parameter) {
+static bool has_relation(Str parameter, const char *relation) {
     if (!str_is_nocase(str_trim(take_until(&parameter, '=')), "rel"))
         return false;
     Str relations = str_trim(parameter);
     if (relations.len >= 2 && (relations.data[0] == '"' || relations.data[0] == '\''))
         relations = (Str){relations.data + 1, relations.len - 2};
     while (relations.len > 0)
-        if (str_is_nocase(take_until(&relations, ' '), "next"))
+        if (str_is_nocase(take_until(&relations, ' '), relation))
             return true;
     return false;
 }
 
-static Str find_next_link(Str links) {
+static Str find_link(Str links, const char *relation) {
     for (take_until(&links, '<'); links.len > 0; take_until(&links, '<')) {
         const Str target = take_until(&links, '>');
         for (links = str_trim(links); str_starts_with(links, STR(";"));) {
             links = str_from(links, 1);
-            if (is_rel_next(take_parameter(&links)))
+            if (has_relation(take_parameter(&links), relation))
                 return target;
         }
     }
     return (Str){0};
 }
 
-Str http_next_link(const HttpResponse *response) {
+Str http_link(const HttpResponse *response, const char *relation) {
     Str lines = response->headers, target = {0};
     while (lines.len > 0 && !target.data)
-        target = find_next_link(http_next_header(&lines, "link"));
+        target = find_link(http_next_header(&lines, "link"), relation);
     return target;
 }
 

@@ -27,8 +27,8 @@ bool http_header_is_public(Str name);
 /* The value of the next header of that name in *lines, which is moved past it. data is NULL if
  * there is none. */
 Str http_next_header(Str *lines, const char *name);
-/* The target of the Link header with rel="next"; data is NULL if there is none. */
-Str http_next_link(const HttpResponse *response);
+/* The target of the first Link header with that rel; data is NULL if there is none. */
+Str http_link(const HttpResponse *response, const char *relation);
 /* Cache-Control's max-age, less Age. 0 if there is none, or the answer is not to be kept. */
 int64_t http_fresh_ms(const HttpResponse *response);
 /* Sets retry_after_ms and rate_limited from the status and the headers. */

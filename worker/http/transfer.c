@@ -33,9 +33,11 @@ static bool admit(HttpTransfer *transfer, const IpAddress *address) {
     char buffer[IP_TEXT_SIZE];
     const char *text = ip_format(address, buffer), *host = transfer->route.url.host.data;
     const char *hint = "To allow it, add its range to settings.allow_private.";
+    const char *url_is = value_get_text(transfer->route.options, "url_is");
     if (http_is_untrusted(transfer->route.options))
         error_set(&transfer->refusal, ERR_INVALID, hint,
-                  "%s is a private address, which a URL from the API may not reach", host);
+                  "%s is a private address, which %s may not reach", host,
+                  url_is ? url_is : "a URL from the API");
     else if (strcmp(text, host) == 0)
         error_set(&transfer->refusal, ERR_INVALID, hint,
                   "%s is a private address that the config does not name", text);

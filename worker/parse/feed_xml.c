@@ -125,6 +125,9 @@ static int give_header(const ParseContext *reading, Feed *feed, Error *err) {
     sink_set_feed(reading->out, xml_item_read_header(arena, channel ? channel : root, base));
     if (channel && reading->input->ttl_ms)
         *reading->input->ttl_ms = read_ttl_ms(arena, channel);
+    if (reading->input->hub_links)
+        *reading->input->hub_links =
+            hub_links_of_xml(reading->arena, base, channel ? channel : root);
     return 0;
 }
 

@@ -112,5 +112,7 @@ int json_feed_parse(ParseContext *reading, Error *err) {
     const Str home = link_of(&scratch, reading->base_url, feed, "home_page_url");
     sink_set_feed(reading->out, feed_header_value(&scratch, text_of(feed, "title"), home,
                                                   text_of(feed, "description")));
+    if (reading->input->hub_links)
+        *reading->input->hub_links = hub_links_of_json(reading->arena, reading->base_url, feed);
     return give_items(reading, entries, feed_shared_author(author_of(feed)), err);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "worker/job/sink.h"
+#include "worker/parse/hub_links.h"
 
 typedef struct {
     const Value *options; /* mode, its own options, and max_body */
@@ -10,6 +11,7 @@ typedef struct {
     const char *base_url;  /* redacted, as configured */
     const char *final_url; /* redacted: where the body came from, if that may differ; or NULL */
     int64_t *ttl_ms;       /* receives an RSS feed's <ttl>, if it has one; or NULL */
+    HubLinks *hub_links;   /* if not NULL, receives those of a feed, in the arena */
 } ParseInput;
 
 /* Gives out every item in source order, or fails. If document is not NULL it receives, in arena,

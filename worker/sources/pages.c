@@ -135,7 +135,7 @@ static int find_next(Pages *pages, const HttpResponse *response, const Value *do
     Str next = {0};
     const Value *cursor = NULL;
     if (pages->by_link_header)
-        next = http_next_link(response);
+        next = http_link(response, "next");
     else if (counts_pages(pages) && !page_is_empty)
         next = arena_printf(scratch, "%" PRId64, ++pages->number);
     else if (pages->next_path &&

@@ -34,6 +34,7 @@ typedef struct {
     const Value *document;
     Error parse_error;
     const Value *feed_links; /* see POLL_FIND_FEEDS */
+    HubLinks hub_links;      /* of the body; see POLL_FIND_HUB */
 } WebPoll;
 
 static void release(void *context) {
@@ -136,8 +137,24 @@ static bool finds_feeds(const WebPoll *web) {
     return (web->poll->flags & POLL_FIND_FEEDS) && web->response;
 }
 
+static bool finds_hub(const WebPoll *web) {
+    return (web->poll->flags & POLL_FIND_HUB) && web->response && is_first_page(web);
+}
+
+/* Each Link header stands over the body's link of that relation. */
+static void note_hub(Job *job, WebPoll *web) {
+    const Str hub = http_link(web->response, "hub"), self = http_link(web->response, "self");
+    const HubLinks links = hub_links_resolve(
+        job_arena(job), redacted_url(job_arena(job), str_of(web->response->url)),
+        (HubLinks){hub.len ? hub : web->hub_links.hub, self.len ? self : web->hub_links.topic});
+    web->end.hub = links.hub;
+    web->end.topic = links.hub.len ? links.topic : STR("");
+}
+
 static void on_parsed(Job *job, void *context) {
     WebPoll *web = context;
+    if (finds_hub(web))
+        note_hub(job, web);
     if (finds_feeds(web))
         web->end.found = describe_found(job, web);
     PagesVerdict verdict = PAGES_DONE;
@@ -214,6 +231,8 @@ static void start_parsing(Job *job, WebPoll *web, Str body, Str content_type) {
                               .final_url = final_url(web)};
     if (web->poll->flags & POLL_TELL_FRESHNESS)
         web->input.ttl_ms = &web->end.ttl_ms;
+    if (finds_hub(web))
+        web->input.hub_links = &web->hub_links;
     job_compute(job, parse_cost(&web->input), parse, on_parsed, web);
 }
 

@@ -113,8 +113,8 @@ static void the_next_link_is_found_in_any_spelling(void **state) {
         {"Link: <a; rel=next\r\n", ""},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_true(
-            str_is(http_next_link(&(HttpResponse){.headers = str_of(cases[i][0])}), cases[i][1]));
+        assert_true(str_is(http_link(&(HttpResponse){.headers = str_of(cases[i][0])}, "next"),
+                           cases[i][1]));
 }
 
 static void waits_are_measured_by_the_servers_clock(void **state) {
