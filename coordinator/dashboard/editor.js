@@ -20,6 +20,7 @@ steps: []
 
 // Each is an element, and laying out more would hold up the typing.
 const MAX_NUMBERED_LINES = 2000;
+const LINES_AT_EACH_END = 100;
 
 // By name, and "" for a new workflow. What is not yet saved outlasts a visit to another page.
 const drafts = new Map();
@@ -28,16 +29,21 @@ function isEdited({ text, saved }) {
   return text !== saved;
 }
 
+// One of the config file cannot be saved, and may list 100,000 sources before its trigger.
+function abridged(text) {
+  const lines = text.split("\n");
+  if (lines.length <= MAX_NUMBERED_LINES) return text;
+  const leftOut = lines.length - 2 * LINES_AT_EACH_END;
+  lines.splice(LINES_AT_EACH_END, leftOut, `# … ${counted(leftOut, "line")} left out`);
+  return lines.join("\n");
+}
+
 async function load(name) {
   if (!name) return { text: TEMPLATE, saved: TEMPLATE, name: "" };
   const { body, headers } = await exchange("GET", `${sourcePath(name)}/definition`,
     { query: { format: "yaml" }, asText: true });
   const etag = headers.get("ETag");
-  // One of the config file cannot be saved, and may list 100,000 sources.
-  const lines = etag ? [] : body.split("\n");
-  const leftOut = lines.length - MAX_NUMBERED_LINES;
-  const text = leftOut <= 0 ? body
-    : `${lines.slice(0, MAX_NUMBERED_LINES - 1).join("\n")}\n# … and ${counted(leftOut, "line")}`;
+  const text = etag ? body : abridged(body);
   return { text, saved: text, etag };
 }
 

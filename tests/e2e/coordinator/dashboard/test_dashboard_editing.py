@@ -232,7 +232,8 @@ def test_a_long_definition_is_edited_whole_and_one_of_the_file_is_cut(coordinato
     put(picket, "kept", long)
     page.open(picket.url + "/#/edit/fixed")
     lines = page.find("#yaml").get_property("value").splitlines()
-    assert len(lines) == 2000 and lines[-1].startswith("# … and 1")
+    assert len(lines) == 200 and lines[100].endswith("lines left out")
+    assert {"trigger:", "sources:", "steps:"} <= set(lines)
 
     page.open(picket.url + "/#/edit/kept")
     page.wait_text("h1", "Edit kept")
