@@ -24,17 +24,21 @@ static const Value *decoded(Arena *arena, const char *start, const char *end) {
     return value_string(arena, buf_str(&text));
 }
 
-static const Value *parse_query(Arena *arena, const char *query) {
-    Value *parameters = value_map(arena);
+static void parse_query(Call *call, const char *query) {
+    Arena *arena = &call->arena;
+    Value *parameters = value_map(arena), *empty = value_list(arena);
     while (query && *query) {
         const char *end = strchrnul(query, '&');
         const char *equals = memchr(query, '=', (size_t)(end - query));
         if (equals && equals + 1 < end)
             value_set_member(arena, parameters, value_str(decoded(arena, query, equals)),
                              decoded(arena, equals + 1, end));
+        else if (query < end)
+            value_push(arena, empty, decoded(arena, query, equals ? equals : end));
         query = *end ? end + 1 : end;
     }
-    return parameters;
+    call->query = parameters;
+    call->empty = empty;
 }
 
 Call *call_new(Api *api, ApiClient *client) {
@@ -46,7 +50,7 @@ Call *call_new(Api *api, ApiClient *client) {
     call->address = arena_copy(&call->arena, str_of(listener_address(client))).data;
     call->method = listener_method(client);
     call->path = arena_copy(&call->arena, listener_path(client)).data;
-    call->query = parse_query(&call->arena, listener_query(client));
+    parse_query(call, listener_query(client));
     listener_set_owner(client, call);
     DL_APPEND(api->calls, call);
     return call;

@@ -24,6 +24,7 @@ struct Call {
     const char *subject; /* the path's variable segment, decoded; or NULL */
     int variant;         /* tells apart the routes that share a handler */
     const Value *query;  /* a map of texts, without the empty ones */
+    const Value *empty;  /* a list of the names of those */
     void *state;         /* the handler's own, in arena */
     /* A copy of the caller's token. Its name is NULL if it showed none that is known. */
     ApiToken caller;

@@ -205,6 +205,20 @@ static void refuse_path(Call *call) {
     call_refuse(call, STATUS_NOT_FOUND, hint, "there is no route %s", call->path);
 }
 
+/* Elsewhere an empty parameter counts as absent. Here that would do more than was meant. */
+static int check_empty_parameters(const Call *call, const Route *route, Error *err) {
+    const bool is_bulk = str_starts_with(str_of(route->path), STR("/v1/bulk/"));
+    for (size_t i = 0; i < value_count(call->empty); i++) {
+        const Str name = value_str(value_at(call->empty, i));
+        if (str_is(name, "dry_run"))
+            return error_set(err, ERR_INVALID, "Write dry_run=true.", "dry_run has no value");
+        if (is_bulk)
+            return error_set(err, ERR_INVALID, "Give it one, or leave it out.",
+                             "\"%s\" has no value", name.data);
+    }
+    return 0;
+}
+
 /* A misspelt filter must not widen a list or a bulk command unnoticed. */
 static int check_parameters(Call *call, const Route *route, Error *err) {
     if (!str_starts_with(str_of(route->path), STR("/v1/")))
@@ -229,7 +243,7 @@ static int check_parameters(Call *call, const Route *route, Error *err) {
             error_hint(err, "Did you mean \"%s\"?", nearest);
         return ERR_INVALID;
     }
-    return 0;
+    return check_empty_parameters(call, route, err);
 }
 
 /* A browser cannot put a token on a page's own request. The page holds no data, so it is the body

@@ -118,7 +118,7 @@ static ExitStatus act_in_bulk(const Invocation *call, const char *workflow) {
     return terminal_error(&err);
 }
 
-/* The API ignores an empty filter, so an unset shell variable would widen the command. */
+/* An unset shell variable must not widen the command. */
 static int check_filters(const Invocation *call, bool *in_bulk, Error *err) {
     static const FlagId filters[] = {FLAG_WORKFLOW_STATE, FLAG_CATEGORY, FLAG_ERROR};
     bool filtered = false;

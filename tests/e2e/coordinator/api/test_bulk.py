@@ -36,6 +36,10 @@ def test_broken_sources_are_counted_by_cause_and_acted_on_together(coordinator, 
 
     running.post("/v1/bulk/remove", expect=400)
     running.post("/v1/bulk/remove?q=+", expect=400)
+    for path in ("bulk/remove?workflow=news&category=", "bulk/remove?error=410&dry_run",
+                 "bulk/remove?error=410&dryrun", "runs/cancel?state=held&dry_run=",
+                 "reload?dry_run"):
+        assert "has no value" in running.post(f"/v1/{path}", expect=400)["detail"]
     running.cli("pause", expect=2)
     running.cli("remove", "--error", "", "--state", "failing", expect=2)
     running.cli("remove", "--error", "410", "--purge", expect=2)
