@@ -116,7 +116,7 @@ static void explain_none(Call *call, Value *result) {
     const Discovery *discovery = call->state;
     Arena *arena = &call->arena;
     const Value *cause = discovery->stopped ? discovery->stopped : discovery->first;
-    if (!links_of(cause)) {
+    if (value_kind(links_of(cause)) != VALUE_LIST) {
         value_set(arena, result, "error", value_get(cause, "error"));
         value_set(arena, result, "hint", value_get(cause, "hint"));
         return;
@@ -180,11 +180,15 @@ static void add_feed(Call *call, const Value *link, const Value *result) {
     value_push(arena, comments ? discovery->comment_feeds : discovery->feeds, feed);
 }
 
-/* A site that has stopped answering, or asks for a rest, is not tried on further paths. */
+/* A site that has stopped answering, or asks for a rest, is not tried on further paths. Nor does
+ * its feed stand in for a URL that fails, unless with the 403 by which a page keeps robots out. */
 static bool ends_search(const Discovery *discovery, const Value *result) {
+    const int64_t status = value_get_int(result, "http_status", 0);
     return value_get_bool(result, "rate_limited", false) ||
            clock_now().mono_ms >= discovery->ticket.deadline_ms ||
-           (discovery->look != LOOK_AT_LINKS && value_get_int(result, "http_status", 0) == 0);
+           (discovery->look != LOOK_AT_LINKS && status == 0) ||
+           (discovery->look == LOOK_AT_URL && status >= STATUS_BAD_REQUEST &&
+            status != STATUS_FORBIDDEN);
 }
 
 static void go_on(Call *call);
@@ -200,8 +204,8 @@ static void on_probed(void *context, const Value *result, const Error *err) {
     const Value *found = value_get(result, "found");
     if (discovery->look == LOOK_AT_URL) {
         discovery->first = value_copy(&call->arena, result);
-        discovery->page =
-            value_str(value_get(found ? value_get(discovery->first, "found") : link, "url"));
+        const Str reached = value_str(value_get(value_get(discovery->first, "found"), "url"));
+        discovery->page = reached.len ? reached : value_str(value_get(link, "url"));
     }
     if (value_get_bool(result, "ok", false)) {
         if (note_new(call, found))

@@ -87,9 +87,15 @@ def test_without_links_the_usual_paths_are_read_beside_the_page_and_then_at_the_
     own = origin.serve("/x/all.atom", Feed("c"))
     assert urls(discover(running, origin.serve("/a", page(body="<a href=x/all.atom>")))) == [own]
 
-    origin.requests.clear()
-    found = discover(running, origin.serve("/busy", status=429))
-    assert (found["http_status"], len(origin.requests)) == (429, 1) and "429" in found["error"]
+    found = discover(running, origin.serve("/no-robots", status=403))
+    assert (urls(found), found["skipped"]) == ([root], [])
+    for status in (401, 404, 500, 429):
+        origin.requests.clear()
+        found = discover(running, origin.serve("/fails", status=status))
+        assert (found["http_status"], len(origin.requests), found["skipped"]) == (status, 1, [])
+        assert str(status) in found["error"]
+    empty = other.serve("/empty.xml")
+    assert discover(running, empty)["error"] == preview(running, rss={"url": empty})["error"]
     for url in ("example", "ftp://a.test/", ""):
         discover(running, url, 400)
 

@@ -18,14 +18,18 @@ def test_one_command_adds_a_site_to_an_almost_empty_config(coordinator, origin):
     assert running.cli("add", "news", home).stdout == f"{name} has that URL already\n"
 
     running.cli("add", "news", origin.url("/later"), "--as-is")
-    assert "unread" in running.cli("add", "news", origin.serve("/locked", status=401)).stderr
+    assert "unread" in running.cli("add", "news", origin.serve("/shut", status=403)).stderr
+    origin.serve("/feed", Feed())
+    done = running.cli("add", "news", origin.serve("/locked", status=401))
+    assert "unread" in done.stderr
+    assert running.workflow(done.stdout.split()[-1])["url"] == origin.url("/locked")
     put(running, "pages", {"trigger": {"web": {"mode": "text"}}, "sources": []})
     assert running.workflow(running.cli("add", "pages", home).stdout.split()[-1])["url"] == home
 
     running.reload(open_config(channels={"other": {"type": "stdout"}}))
     assert "--channel" in running.cli("add", "more", home, expect=2).stderr
     running.cli("add", "more", home, "--channel", "other")
-    assert len(workflow_names(running)) == 5
+    assert len(workflow_names(running)) == 6
 
 
 def test_a_site_that_was_added_fires_through_a_restart_a_reload_and_a_restore(
