@@ -200,6 +200,7 @@ typedef struct {
     RunQuery query;
     const RunState *later_states; /* still to go through, ending in RUN_STATE_COUNT */
     uint64_t last_id;             /* runs created after the request are left alone */
+    uint64_t last_fitting;        /* unlike last_id, it tells nothing of another prefix */
     bool dry;
     int64_t fitting, changed, skipped;
     SkippedRuns reasons[MAX_SKIP_REASONS];
@@ -234,7 +235,7 @@ static const Value *describe_bulk(const BulkCommand *bulk, Arena *arena) {
     if (bulk->dry) {
         value_set_int(arena, result, "runs", bulk->fitting);
         value_set_text(arena, result, "through",
-                       arena_printf(arena, "%" PRIu64, bulk->last_id).data);
+                       arena_printf(arena, "%" PRIu64, bulk->last_fitting).data);
     }
     Value *reasons = value_list(arena);
     for (size_t i = 0; i < bulk->reason_count; i++) {
@@ -271,6 +272,8 @@ static bool command_page(Call *call, Engine *engine) {
             id > bulk->last_id)
             return false;
         Error err = {0};
+        if (id > bulk->last_fitting)
+            bulk->last_fitting = id;
         if (bulk->dry)
             bulk->fitting++;
         else if (engine_run_command(engine, id, (RunCommand)call->variant, now, &err) == 0)

@@ -128,7 +128,7 @@ def queries(parameters):
              {"name": f"{THEIRS}.fails"}, {"q": THEIRS}, {"q": "item"}, {"state": "failed"},
              {"state": "paused"}, {"state": "failing"}, {"category": f"{THEIRS}-kind"},
              {"error": "404"}, {"since": "1h"}, {"order": "newest"}, {"limit": 1},
-             {"after": "acme.waits"}]
+             {"after": "acme.waits"}, {"cause": "the server answered HTTP 404 (Not Found)"}]
     return [{}] + [query for query in tried if set(query) <= parameters]
 
 
@@ -136,10 +136,12 @@ def test_nothing_that_a_prefixed_token_reads_depends_on_another_prefix(shared, m
     running, acme, (own_run, _) = shared
     routes = routes_of(running)
 
-    def view():
+    def view(asker=acme, rules=(OWN, FILTERED, WHOLE, NAMELESS)):
         seen = {}
         for route, parameters in routes.items():
-            if not route.startswith("GET") and not route.endswith("/why"):
+            dry = {"dry_run": "true"} if "dry_run" in parameters else {}
+            reads = route.startswith("GET") or route.endswith("/why") or dry
+            if not reads or RULES[route][1] not in rules:
                 continue
             # The ids after its own will be the other's.
             subjects = [{}] if "{" not in route else [
@@ -148,7 +150,7 @@ def test_nothing_that_a_prefixed_token_reads_depends_on_another_prefix(shared, m
                      f"{THEIRS}.group", f"acme.{THEIRS}.fails", "acme.broke"])]
             for subject in subjects:
                 for query in queries(parameters):
-                    reply = ask(acme, route, query, **subject)
+                    reply = ask(asker, route, {**query, **dry}, **subject)
                     seen[route, str(subject), str(query)] = reply.status, MOVING.sub("", reply.text)
         return seen
 
@@ -157,12 +159,16 @@ def test_nothing_that_a_prefixed_token_reads_depends_on_another_prefix(shared, m
     populate(running, THEIRS, elsewhere)
     running.post(f"/v1/workflows/{THEIRS}.broken/resume")
     running.poll(f"{THEIRS}.broken")
+    running.wait_until(lambda: running.get("/v1/stats/history")["samples"])
     after = view()
     assert {key: (before[key], after[key]) for key in before if before[key] != after[key]} == {}
     for (route, subject, query), (status, text) in after.items():
         assert (status == 403) == (RULES[route][1] == WHOLE), route
         assert THEIRS not in text or THEIRS in subject + query, route
-    assert running.stats()["runs"]["failed"] == 2 and THEIRS in ask(running, "GET /v1/runs").text
+    # A route could leak unseen if populate() or queries() gave it nothing to hide.
+    hiding = {key[0] for key, whole in view(running, [FILTERED]).items()
+              if whole != after[key] and whole[0] == after[key][0] == 200}
+    assert hiding == {route for route in routes if RULES[route][1] == FILTERED}
 
     stats = acme.stats()
     assert stats["workflows"]["total"] == 5
@@ -177,6 +183,9 @@ def test_nothing_that_a_prefixed_token_reads_depends_on_another_prefix(shared, m
     assert "acmf" in running.get("/v1/workflows/acme.long-name-of-a-feed2", expect=404)["hint"]
     assert "acmf" not in acme.get("/v1/workflows/acme.long-name-of-a-feed2", expect=404)["hint"]
     assert "acme.feed" in acme.get("/v1/workflows/acme.feeds", expect=404)["hint"]
+    misspelt = feed_workflow(elsewhere.url(), [{"notify": {"channel": "zuul-chat"}}])
+    assert THEIRS in running.request("POST", "/v1/preview", json=misspelt).text
+    assert THEIRS not in acme.request("POST", "/v1/preview", json=misspelt).text
 
 
 def test_a_prefixed_token_changes_nothing_of_another_prefix(shared, origin):
@@ -187,8 +196,8 @@ def test_a_prefixed_token_changes_nothing_of_another_prefix(shared, origin):
     def state():
         workflows = [running.workflow(f"{THEIRS}.{name}")["state"]
                      for name in ("feed", "broken", "group", "fails", "waits")]
-        return workflows, [theirs.get(f"/v1/{name}")
-                           for name in ("definitions", "runs", "instances")]
+        lists = [theirs.get(f"/v1/{name}") for name in ("definitions", "runs", "instances")]
+        return workflows, lists, len(origin.received(f"/{THEIRS}-feed"))
 
     before = state()
     for route, parameters in routes_of(running).items():
