@@ -7,13 +7,15 @@ and waits again. Picket runs by its own schedule, at 100,000 polls a minute, or 
 with new connections. Only the rounds are measured, and the slower peers poll fewer feeds.
 
 nginx answers a request that has the ETag of one version with the next, so that every poll of every
-poller finds exactly one new item."""
+poller finds exactly one new item. A peer parses a changed feed whole, so that is also what its
+first read costs, without its start and its warming up."""
 
 import argparse
 import dataclasses
 import gzip
 import json
 import os
+import statistics
 import subprocess
 from pathlib import Path
 
@@ -23,6 +25,7 @@ from rig import support
 PEERS = Path(__file__).parent / "peers"
 FEEDS, ROUNDS, SETTLING_ROUNDS = 1000, 8, 2
 LAST_VERSION = ROUNDS + SETTLING_ROUNDS
+FIRST_READS = 6000
 
 
 @dataclasses.dataclass
@@ -41,6 +44,7 @@ class Work:
     against: str
     most: float  # the target: Picket's CPU as a part of that peer's
     polls_a_minute: int = 100_000
+    first_read: bool = False
 
 
 def write_versions(www, name, make, compressed=False):
@@ -132,19 +136,40 @@ def measure_peer(name, peer, work, folder, ca_file):
     return (marks[1] - marks[0]) / (len(urls) * peer.rounds) * 1e6
 
 
-def measure_picket(work, folder, ca_file):
-    def mark(rounds):
-        def polls():
-            counts = running.stats()["polls"]
-            return counts["total"] >= rounds * len(work.urls) and (
-                counts["total"], rig.cpu_s(pids), counts["not_modified"])
-        return running.wait_until(polls, interval=0.1, timeout=600)
+def mark(running, pids, total):
+    """The polls, the CPU and the 304s, once there have been so many polls."""
+    def polls():
+        counts = running.stats()["polls"]
+        return counts["total"] >= total and (
+            counts["total"], rig.cpu_s(pids), counts["not_modified"])
+    return running.wait_until(polls, interval=0.1, timeout=600)
 
+
+def us_a_poll(first, last):
+    return (last[1] - first[1]) / (last[0] - first[0]) * 1e6
+
+
+def measure_first_reads(work, folder):
+    """There are enough of them that the store flushes meanwhile."""
+    urls = [f"{work.urls[n % len(work.urls)]}/{n}" for n in range(FIRST_READS)]
+    with support.Coordinator(rig.picket_config(urls, "1h"), folder, os.cpu_count()) as running:
+        pids = running.family()
+        first, last = mark(running, pids, 100), mark(running, pids, len(urls))
+        if running.stats()["polls"]["failed"] or running.workflow("w.f0")["polls"][0][
+                "items"] != 50:
+            raise SystemExit(f"Picket did not read the feeds:\n{running.log[-2000:]}")
+    return us_a_poll(first, last)
+
+
+def measure_picket(work, folder, ca_file):
+    if work.first_read:
+        return measure_first_reads(work, folder)
     every = f"{len(work.urls) * 60_000 // work.polls_a_minute}ms"
     config = rig.picket_config(work.urls, every, ca_file=str(ca_file))
     with support.Coordinator(config, folder, workers=os.cpu_count()) as running:
         pids = running.family()
-        first, last = mark(SETTLING_ROUNDS), mark(LAST_VERSION)
+        first, last = (mark(running, pids, rounds * len(work.urls))
+                       for rounds in (SETTLING_ROUNDS, LAST_VERSION))
         expected = expected_items(work, work.urls, LAST_VERSION)
         if expected and last[2] > len(work.urls) // 10:
             raise SystemExit(f"Picket fell behind in '{work.name}': is the machine idle?")
@@ -154,17 +179,24 @@ def measure_picket(work, folder, ca_file):
                                for data in events], expected)
         if running.stats()["polls"]["failed"]:
             raise SystemExit(f"Picket failed polls in '{work.name}':\n{running.log[-2000:]}")
-    return (last[1] - first[1]) / (last[0] - first[0]) * 1e6
+    return us_a_poll(first, last)
 
 
-def report(work, costs):
+def measure_all(work, peers, folder, ca_file):
+    return {"Picket": measure_picket(work, folder, ca_file)} | {
+        name: measure_peer(name, peer, work, folder, ca_file) for name, peer in peers.items()}
+
+
+def report(work, runs):
+    """Each cost is the median of the runs, and so is the ratio."""
+    costs = {name: statistics.median(run[name] for run in runs) for name in runs[0]}
     parsers = {name: cost for name, cost in costs.items() if name not in ("Picket", "libcurl")}
     line = f"{work.name:28}" + "".join(f"{cost:10.0f}" for cost in costs.values())
     against = min(parsers, key=parsers.get, default=None) if work.against == "fastest" else "Go"
     if against in costs:
-        ratio = costs["Picket"] / costs[against]
+        ratio = statistics.median(run["Picket"] / run[against] for run in runs)
         line += (f"   {1 / ratio:.1f} times less than {against}" if ratio < 1 else
-                 f"   {ratio:.1f} times {against}'s") + f": {rig.verdict(ratio <= work.most)}"
+                 f"   {ratio:.2f} times {against}'s") + f": {rig.verdict(ratio <= work.most)}"
     print(line, flush=True)
 
 
@@ -183,11 +215,12 @@ def list_work(www, port, tls_ports, hosts):
     real_urls = [f"http://127.0.0.1:{port}/chain/real{n % len(real)}/{n}"
                  for n in range(FEEDS // len(real) * len(real))] if real else []
     return {
-        "changed": Work("changed, one new item", urls("chain/plain"), post, "fastest", 1 / 6),
+        "changed": Work("changed, one new item", urls("chain/plain"), post, "fastest", 1 / 10),
         "real": Work(f"changed, {len(real)} real feeds", real_urls, "Added {}".format,
-                     "fastest", 1 / 6),
-        "unchanged": Work("unchanged, no validators", urls("bare"), None, "fastest", 1 / 15),
-        "304": Work("304", urls("same"), None, "Go", 3),
+                     "fastest", 1 / 10),
+        "first": Work("first read", urls("chain/plain"), post, "fastest", 1 / 5, first_read=True),
+        "unchanged": Work("unchanged, no validators", urls("bare"), None, "fastest", 1 / 26),
+        "304": Work("304", urls("same"), None, "Go", 2),
         "https": Work("HTTPS and gzip, reused", [
             f"https://{host}:{tls_ports[0]}/chain/packed/x" for host in hosts], post,
             "fastest", 1 / 3),
@@ -199,7 +232,9 @@ def list_work(www, port, tls_ports, hosts):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("work", nargs="*", help="changed, real, unchanged, 304, https, handshakes")
+    parser.add_argument("work", nargs="*",
+                        help="changed, real, first, unchanged, 304, https, handshakes")
+    parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--alone", action="store_true", help="measure Picket and libcurl only")
     args = parser.parse_args()
     with rig.scratch() as folder:
@@ -217,10 +252,8 @@ def main():
         with rig.nginx(folder, nginx_body(port, tls_ports, hosts, authority), port):
             for key, work in everything.items():
                 if work.urls and key in (args.work or everything):
-                    costs = {"Picket": measure_picket(work, folder / key, authority.ca_file)}
-                    for name, peer in peers.items():
-                        costs[name] = measure_peer(name, peer, work, folder, authority.ca_file)
-                    report(work, costs)
+                    report(work, [measure_all(work, peers, folder / f"{key}{n}", authority.ca_file)
+                                  for n in range(args.runs)])
 
 
 if __name__ == "__main__":
