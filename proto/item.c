@@ -261,8 +261,8 @@ static uint64_t part_hash(Str text, int place) {
 static void describe_feed_item(const Value *item, Item *out) {
     const Str title = field_text(item, "title");
     const Str date = field_text(item, "isoDate");
-    if (date.len == 0 || !date_parse(date, &out->date_ms))
-        out->date_ms = NO_DATE;
+    if (out->date_ms == NO_DATE)
+        date_parse(date, &out->date_ms);
     out->title_date = pair_hash(title, date);
     const Str link = field_text(item, "link");
     out->title_link = pair_hash(title, link);
@@ -289,12 +289,15 @@ static const Value *without_ignored(const ItemRules *rules, const Value *item, A
     return item;
 }
 
-static void set_contents(const ItemRules *rules, const Value *item, Arena *arena, Item *out) {
+static void set_contents(const ItemRules *rules, const Value *item, bool no_json, Arena *arena,
+                         Item *out) {
     CLEANUP(buf_free) Buf text = {0};
-    buf_reserve(&text, KIB / 2);
-    json_write(&text, item);
-    out->json = arena_copy(arena, buf_str(&text));
-    buf_clear(&text);
+    buf_reserve(&text, (size_t)4 * KIB);
+    if (!no_json) {
+        json_write(&text, item);
+        out->json = arena_copy(arena, buf_str(&text));
+        buf_clear(&text);
+    }
     json_write_canonical(&text, without_ignored(rules, item, arena, out));
     out->fingerprint = hash_sha256(buf_str(&text));
 }
@@ -309,9 +312,9 @@ static void apply_where(const Template *where, const Value *item, Arena *arena, 
         out->flags |= ITEM_FILTERED;
 }
 
-void item_judge(const ItemRules *rules, const Value *item, Str given_key, Arena *arena, Item *out,
-                Str *key_text) {
-    *out = (Item){.date_ms = NO_DATE};
+static void judge(const ItemRules *rules, const Value *item, Str given_key, ItemSavings savings,
+                  Arena *arena, Item *out, Str *key_text) {
+    *out = (Item){.date_ms = savings.date_ms};
     if (rules->reads_feed)
         describe_feed_item(item, out);
     if (rules->where)
@@ -327,7 +330,7 @@ void item_judge(const ItemRules *rules, const Value *item, Str given_key, Arena 
         out->flags &= ~(uint32_t)ITEM_KEY_MISSING;
         out->error = (Str){0};
     } else {
-        set_contents(rules, item, arena, out);
+        set_contents(rules, item, savings.no_json, arena, out);
         if (key.len == 0) {
             hash_hex(&out->fingerprint, hex);
             key = (Str){hex, sizeof hex - 1};
@@ -339,6 +342,16 @@ void item_judge(const ItemRules *rules, const Value *item, Str given_key, Arena 
         out->key = hash_sha256(key);
     if (key_text)
         *key_text = arena_copy(arena, key);
+}
+
+void item_judge(const ItemRules *rules, const Value *item, Str given_key, Arena *arena, Item *out,
+                Str *key_text) {
+    judge(rules, item, given_key, (ItemSavings){.date_ms = NO_DATE}, arena, out, key_text);
+}
+
+void item_judge_saving(const ItemRules *rules, const Value *item, ItemSavings savings, Arena *arena,
+                       Item *out) {
+    judge(rules, item, STR(""), savings, arena, out, NULL);
 }
 
 void item_correlate(const ItemRules *rules, const Value *item, Arena *arena, Item *out) {

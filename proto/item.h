@@ -50,5 +50,12 @@ int item_rules_compile(const Value *options, TimezoneSet *zones, Arena *arena,
  * before hashing. An item whose `where` or key fails has an error, and its fingerprint as key. */
 void item_judge(const ItemRules *rules, const Value *item, Str given_key, Arena *arena, Item *out,
                 Str *key_text);
+/* What a caller of item_judge has or does not need, so that the work is saved. */
+typedef struct {
+    int64_t date_ms; /* of the item; NO_DATE to have it read from a feed item's isoDate */
+    bool no_json;
+} ItemSavings;
+void item_judge_saving(const ItemRules *rules, const Value *item, ItemSavings savings, Arena *arena,
+                       Item *out);
 /* Sets out->correlation, or out->error, alone. */
 void item_correlate(const ItemRules *rules, const Value *item, Arena *arena, Item *out);

@@ -223,14 +223,15 @@ static bool read_word(DateParts *parts) {
         return true;
     }
     parts->time_follows = str_is(word, "t");
-    if (parts->count > 0 && (parts->has_time || !str_is(word, "at")) && read_zone_name(parts, word))
-        return true;
-    const int month = month_of(letters);
-    if (month && (!parts->month || !parts->has_time)) {
-        /* Of two, the first was a weekday, such as the French "mar." */
+    /* No zone's name starts as a month's does. Of two months, the first was a weekday, such as the
+     * French "mar." */
+    const int month = !parts->month || !parts->has_time ? month_of(letters) : 0;
+    if (month) {
         parts->month = month;
         return true;
     }
+    if (parts->count > 0 && (parts->has_time || !str_is(word, "at")) && read_zone_name(parts, word))
+        return true;
     if (word_in(word, " t st nd rd th at of de um à uhr etc г 年 月 日 년 월 일 \xC2\xA0 "))
         return true;
     /* One unknown word before the date is its weekday. After the time it is a zone that is not

@@ -14,6 +14,21 @@ static uint64_t word_at(const char *bytes) {
     return word;
 }
 
+/* Sixteen are tested at once, in whatever vectors the machine has. Those over 0x7F are negative. */
+typedef signed char ByteVector __attribute__((vector_size(16)));
+
+static ByteVector vector_at(const char *bytes) {
+    ByteVector vector;
+    memcpy(&vector, bytes, sizeof vector);
+    return vector;
+}
+
+static bool any_is_set(ByteVector vector) {
+    uint64_t halves[2];
+    memcpy(halves, &vector, sizeof halves);
+    return halves[0] | halves[1];
+}
+
 static bool is_continuation(char byte) {
     return ((unsigned char)byte & 0xC0) == 0x80;
 }
@@ -79,6 +94,11 @@ static size_t valid_span(Str text) {
 
 size_t text_plain_json_span(Str text) {
     size_t at = 0;
+    for (; text.len - at >= sizeof(ByteVector); at += sizeof(ByteVector)) {
+        const ByteVector bytes = vector_at(text.data + at);
+        if (any_is_set((bytes < ' ') | (bytes == '"') | (bytes == '\\')))
+            break;
+    }
     for (; text.len - at >= 8; at += 8) {
         /* Subtracting sets the top bit of a byte that was smaller than what is taken from it. */
         const uint64_t word = word_at(text.data + at);
@@ -149,10 +169,15 @@ bool text_is_space(uint32_t codepoint) {
            category == UTF8PROC_CATEGORY_ZL || category == UTF8PROC_CATEGORY_ZP;
 }
 
-/* Whether eight bytes are all printable ASCII, with no two spaces in a row. */
-static bool is_collapsed_word(uint64_t word) {
-    const uint64_t spaces = ~((word ^ EACH(' ')) + EACH(0x7F)) & EACH(0x80);
-    return !((word | (word - EACH(' '))) & EACH(0x80)) && !(spaces & spaces << 8);
+/* The length of a start of text that is printable ASCII, with no space before another. */
+static size_t collapsed_span(Str text) {
+    size_t at = 0;
+    for (; text.len - at > sizeof(ByteVector); at += sizeof(ByteVector)) {
+        const ByteVector bytes = vector_at(text.data + at), after = vector_at(text.data + at + 1);
+        if (any_is_set((bytes < ' ') | ((bytes == ' ') & (after == ' '))))
+            break;
+    }
+    return at;
 }
 
 void text_add_collapsed(Buf *out, Str text) {
@@ -160,11 +185,11 @@ void text_add_collapsed(Buf *out, Str text) {
     char *next = start;
     bool gap = false;
     for (size_t at = 0; at < text.len;) {
-        if (!gap && next != start && text.len - at >= 8 &&
-            is_collapsed_word(word_at(text.data + at))) {
+        const size_t span = !gap && next != start ? collapsed_span(str_from(text, at)) : 0;
+        if (span > 0) {
             /* What becomes of a last space depends on what follows it. */
-            const size_t taken = 8 - (size_t)(text.data[at + 7] == ' ');
-            memcpy(next, text.data + at, 8);
+            const size_t taken = span - (size_t)(text.data[at + span - 1] == ' ');
+            memcpy(next, text.data + at, taken);
             next += taken;
             at += taken;
             continue;

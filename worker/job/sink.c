@@ -239,12 +239,11 @@ static int judge_item(ItemSink *sink, void *context, Error *err) {
     arena_reset(&sink->scratch);
     if (paced)
         item_pace_begin(&job->offload.pace);
-    item_judge(job->compiled->rules, parsed->value, (Str){0}, &sink->scratch, &judged, NULL);
+    const ItemSavings savings = {parsed->date_ms, job->poll.flags & POLL_NO_JSON};
+    item_judge_saving(job->compiled->rules, parsed->value, savings, &sink->scratch, &judged);
     if (paced)
         item_pace_end(&job->offload.pace);
     judged.raw = parsed->raw;
-    if (parsed->date_ms != NO_DATE)
-        judged.date_ms = parsed->date_ms;
     if ((job->poll.flags & POLL_SHOW_FILTERED) && (judged.flags & ITEM_FILTERED))
         show_filtered(sink, parsed->value, &judged);
     if (job->poll.flags & POLL_NO_JSON)

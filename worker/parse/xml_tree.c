@@ -234,11 +234,6 @@ void xml_tree_free(XmlTree *tree) {
     *tree = (XmlTree){0};
 }
 
-bool xml_is(const XmlNode *node, const char *name) {
-    return node->name && (node->name[0] | 0x20) == (name[0] | 0x20) &&
-           strcasecmp(node->name, name) == 0;
-}
-
 Str xml_attribute(const XmlNode *element, const char *prefix, const char *name) {
     for (const XmlAttribute *at = element->attributes; at; at = at->next)
         if (strcasecmp(at->name, name) == 0 &&

@@ -4,6 +4,8 @@
 #include "common/base/arena.h"
 #include "common/base/error.h"
 
+#include <strings.h>
+
 /* libxml2 compares each attribute and namespace with all before it, and slows down on many
  * distinct names. These keep its cost linear. */
 enum { XML_MAX_ATTRIBUTES = 256, XML_MAX_NAMESPACES = 256, XML_MAX_NAMES = 50000 };
@@ -47,7 +49,11 @@ int xml_fail_on_attributes(Error *err);
 int xml_fail_on_names(Error *err);
 
 /* Names match in any letter case. */
-bool xml_is(const XmlNode *node, const char *name);
+static inline bool xml_is(const XmlNode *node, const char *name) {
+    return node->name && (node->name[0] | 0x20) == (name[0] | 0x20) &&
+           (node->name[1] | 0x20) == (name[1] | 0x20) && strcasecmp(node->name, name) == 0;
+}
+
 /* Trimmed; empty if there is none. A NULL prefix matches any. */
 Str xml_attribute(const XmlNode *element, const char *prefix, const char *name);
 /* The first child element of that name, or of any name if that is NULL. */

@@ -166,6 +166,20 @@ static void a_feed_item_is_recognised_under_a_new_guid(void **state) {
     assert_true(untitled.title_date == 0 && untitled.title_link == 0);
 }
 
+static void savings_change_nothing_but_the_json(void **state) {
+    const char *text = "{`guid`:`g?1`,`title`:`t`,`link`:`l`,`isoDate`:`2026-01-02T03:04:05Z`}";
+    const Item plain = judge(*state, "{" FEED "}", text).item;
+    Item saving;
+    item_judge_saving(rules_of(*state, "{" FEED "}"), json_of(*state, text),
+                      (ItemSavings){plain.date_ms, true}, *state, &saving);
+    assert_true(plain.json.len > 0 && saving.json.len == 0);
+    assert_true(same_digest(plain.key, saving.key));
+    assert_true(same_digest(plain.fingerprint, saving.fingerprint));
+    assert_true(plain.flags == saving.flags && plain.date_ms == saving.date_ms &&
+                plain.title_date == saving.title_date && plain.title_link == saving.title_link &&
+                plain.title_stem == saving.title_stem && plain.parts == saving.parts);
+}
+
 static void a_correlation_is_an_expression_a_path_or_a_regex(void **state) {
     static const char *const cases[][2] = {{"$.id", "7"},
                                            {"${{ item.text | lower }}", "see inc-42"},
@@ -221,6 +235,7 @@ int main(void) {
         ARENA_TEST(a_filtered_item_keeps_only_its_own_key),
         ARENA_TEST(an_item_that_breaks_where_or_its_key_says_why),
         ARENA_TEST(a_feed_item_is_recognised_under_a_new_guid),
+        ARENA_TEST(savings_change_nothing_but_the_json),
         ARENA_TEST(a_correlation_is_an_expression_a_path_or_a_regex),
         ARENA_TEST(with_changed_only_the_whole_list_is_correlated),
         ARENA_TEST(bad_rules_name_their_option),

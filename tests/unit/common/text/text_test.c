@@ -1,5 +1,6 @@
 #include "tests/support/check.h"
 
+#include "common/base/hash.h"
 #include "common/text/text.h"
 
 static Str through(Arena *arena, void (*add)(Buf *, Str), Str text) {
@@ -31,6 +32,34 @@ static void cuts_never_split_a_character(void **state) {
 
 static void every_kind_of_space_collapses(void **state) {
     assert_str(through(*state, text_add_collapsed, STR(" \n a\t\u00A0b\u2003é \r\n")), "a b é");
+}
+
+static void collapse_one_by_one(Buf *out, Str text) {
+    for (bool gap = false; text.len > 0;) {
+        const Str before = text;
+        const bool space = text_is_space(text_take_char(&text));
+        if (!space && gap && out->len > 0)
+            buf_add_char(out, ' ');
+        buf_add(out, before.data, space ? 0 : before.len - text.len);
+        gap = space;
+    }
+}
+
+static void many_bytes_at_once_read_as_they_do_one_by_one(void **state) {
+    static const char *const rare[] = {"\t", "\x1c", "\x01",   "\x7f", "\"",
+                                       "\\", "é",    "\u00A0", "\xFF"};
+    uint64_t random = 1;
+    for (int round = 0; round < 20000; round++) {
+        CLEANUP(buf_free) Buf text = {0};
+        for (uint64_t left = hash_next_random(&random) % 100; left > 0; left--) {
+            const uint64_t pick = hash_next_random(&random) % 400;
+            buf_add_text(&text, pick < COUNT_OF(rare) ? rare[pick] : pick < 60 ? " " : "a");
+        }
+        const Str bytes = buf_str(&text);
+        assert_true(str_equal(through(*state, text_add_collapsed, bytes),
+                              through(*state, collapse_one_by_one, bytes)));
+        assert_int_equal(text_plain_json_span(bytes), strspn(bytes.data, "a \x7f"));
+    }
 }
 
 static void terminal_escapes_and_line_breaks_become_visible(void **state) {
@@ -86,6 +115,7 @@ int main(void) {
         ARENA_TEST(stray_bytes_become_replacement_characters),
         ARENA_TEST(cuts_never_split_a_character),
         ARENA_TEST(every_kind_of_space_collapses),
+        ARENA_TEST(many_bytes_at_once_read_as_they_do_one_by_one),
         ARENA_TEST(terminal_escapes_and_line_breaks_become_visible),
         ARENA_TEST(base64_round_trips_in_both_alphabets),
         ARENA_TEST(damaged_base64_is_refused),
