@@ -31,9 +31,11 @@ void route_ready(Call *call) {
         answer_ok(call);
 }
 
-/* A worker's counts are of all workflows, and its key and pool are the operator's business. */
+/* A worker's counts are of all workflows, and its key and pool are the operator's business. Here
+ * and below, a count that clients can rely on to be there is 0 for a token with a prefix. */
 static const Value *describe_workers(Call *call) {
     static const char *const for_anyone[] = {"name", "version", "local", "draining"};
+    static const char *const counts[] = {"workflows", "in_flight", "polls"};
     Arena *arena = &call->arena;
     Engine *engine = call_engine_if_up(call);
     const Value *all = engine ? engine_describe_workers(engine, arena) : value_list(arena);
@@ -44,6 +46,8 @@ static const Value *describe_workers(Call *call) {
         Value *worker = value_map(arena);
         for (size_t at = 0; at < COUNT_OF(for_anyone); at++)
             value_set(arena, worker, for_anyone[at], value_get(value_at(all, i), for_anyone[at]));
+        for (size_t at = 0; at < COUNT_OF(counts); at++)
+            value_set_int(arena, worker, counts[at], 0);
         value_push(arena, list, worker);
     }
     return list;
@@ -69,15 +73,13 @@ static const Value *describe_run_counts(Arena *arena, const RunCounts *counts) {
 
 static const Value *describe_polls(Arena *arena, const Meters *meters, bool whole) {
     Value *out = value_map(arena);
-    if (!whole) {
-        value_set_int(arena, out, "waiting", (int64_t)meters->waiting_lag.count);
-        return out;
-    }
-    value_set_int(arena, out, "total", (int64_t)history_poll_total(meters));
-    value_set_int(arena, out, "not_modified", (int64_t)meters->polls[POLL_OUTCOME_NOT_MODIFIED]);
-    value_set_int(arena, out, "failed", (int64_t)meters->polls[POLL_OUTCOME_FAILED]);
+    static const Meters none;
+    const Meters *ended = whole ? meters : &none;
+    value_set_int(arena, out, "total", (int64_t)history_poll_total(ended));
+    value_set_int(arena, out, "not_modified", (int64_t)ended->polls[POLL_OUTCOME_NOT_MODIFIED]);
+    value_set_int(arena, out, "failed", (int64_t)ended->polls[POLL_OUTCOME_FAILED]);
     value_set_int(arena, out, "waiting", (int64_t)meters->waiting_lag.count);
-    value_set_int(arena, out, "put_back", (int64_t)meters->polls_put_back);
+    value_set_int(arena, out, "put_back", (int64_t)ended->polls_put_back);
     return out;
 }
 
@@ -99,6 +101,7 @@ static const Value *describe_store(Call *call, const StoreStatus *status) {
     if (!*call->prefix)
         return all;
     Value *out = value_map(arena);
+    value_set_int(arena, out, "bytes", 0);
     if (value_get(all, "error"))
         value_set_text(arena, out, "error", "the store is unavailable or full");
     value_set(arena, out, "warnings", value_list(arena));
@@ -120,8 +123,7 @@ void route_stats(Call *call) {
     value_set(arena, stats, "workflows", describe_workflow_counts(arena, host.workflows));
     value_set(arena, stats, "polls", describe_polls(arena, meters, whole));
     value_set(arena, stats, "runs", describe_run_counts(arena, &host.runs));
-    if (whole)
-        value_set_int(arena, stats, "discarded", (int64_t)host.runs.discarded);
+    value_set_int(arena, stats, "discarded", whole ? (int64_t)host.runs.discarded : 0);
     value_set(arena, stats, "schedule_lag_ms", describe_lag(arena, meters));
     if (whole)
         value_set_int(arena, stats, "log_lines_dropped", (int64_t)log_queue_dropped());
