@@ -3,12 +3,23 @@
 #include "common/base/clock.h"
 #include "common/base/hash.h"
 
-enum { REST_TIMES = 3, FORGET_AFTER_MS = 10000 };
+enum { REST_TIMES = 3, FORGET_AFTER_MS = 10000, GUESSED_US = 200 };
 
 static bool clock_runs;
 
+/* CPU time costs a system call, so for a moment after each it goes by the monotonic clock. */
 int64_t work_clock_us(void) {
-    return clock_runs ? clock_thread_cpu_us() : 0;
+    static _Thread_local int64_t read_at_us, cpu_us, given_us;
+    if (!clock_runs)
+        return 0;
+    const int64_t now_us = clock_mono_us();
+    if (now_us - read_at_us > GUESSED_US) {
+        cpu_us = clock_thread_cpu_us();
+        read_at_us = now_us;
+    }
+    const int64_t guess_us = cpu_us + (now_us - read_at_us);
+    given_us = guess_us > given_us ? guess_us : given_us;
+    return given_us;
 }
 
 void work_clock_start(void) {

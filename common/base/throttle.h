@@ -8,8 +8,8 @@
 
 enum { SLICE_US = 10000 };
 
-/* The CPU time of the calling thread. It stands at 0 until work_clock_start, so that a simulation
- * is never sliced by time, and repeats exactly. */
+/* The CPU time of the calling thread, to within 0.2ms. It stands at 0 until work_clock_start, so
+ * that a simulation is never sliced by time, and repeats exactly. */
 int64_t work_clock_us(void);
 void work_clock_start(void);
 

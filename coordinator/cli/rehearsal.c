@@ -41,8 +41,9 @@ typedef struct {
     Outcome *outcome;
 } SinkWait;
 
-static void sink_written(void *context, uint64_t ticket, const Outcome *outcome) {
-    (void)ticket;
+static void sink_written(void *context, const uint64_t *tickets, size_t count,
+                         const Outcome *outcome) {
+    (void)tickets, (void)count;
     SinkWait *wait = context;
     *wait->outcome = (Outcome){.ok = outcome->ok,
                                .result = arena_copy(wait->arena, outcome->result),

@@ -77,6 +77,8 @@ static void on_run_changed(void *context, const char *workflow, uint64_t run, Ru
 
 static void on_delivered(void *context, uint64_t ticket, const Outcome *outcome, Now now) {
     const Parts *parts = engine_parts(context);
+    /* The next step of its run or its lane waits for this. */
+    event_hurry_sync(parts->events);
     if (ticket & ALERT_TICKET)
         alerts_outcome(parts->alerts, ticket, outcome, now);
     else
@@ -202,9 +204,11 @@ void engine_receive(Engine *engine, const Peer *peer, Str frame, Now now) {
     event_end(engine->parts.events);
 }
 
-void engine_file_written(Engine *engine, uint64_t ticket, const Outcome *outcome, Now now) {
+void engine_file_written(Engine *engine, const uint64_t *tickets, size_t count,
+                         const Outcome *outcome, Now now) {
     event_begin(engine->parts.events, now);
-    deliveries_file_written(engine->deliveries, ticket, outcome, now);
+    for (size_t i = 0; i < count; i++)
+        deliveries_file_written(engine->deliveries, tickets[i], outcome, now);
     event_end(engine->parts.events);
 }
 
@@ -287,7 +291,12 @@ int64_t engine_tick(Engine *engine, Now now) {
     if (store_failure(parts->store))
         return NEVER_MS;
     next_ms = sooner(next_ms, fleet_flush(parts->fleet, now));
+    next_ms = sooner(next_ms, events_end_wait(parts->events, now));
     return events_have_ready(parts->events) ? now.mono_ms : next_ms;
+}
+
+bool engine_wants_sync(const Engine *engine) {
+    return events_want_sync(engine->parts.events);
 }
 
 bool engine_has_worker(const Engine *engine, const char *name) {

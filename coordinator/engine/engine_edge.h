@@ -35,9 +35,12 @@ Value *engine_configure(Engine *engine, const Config *layers, Arena *arena, Now 
 void engine_alert(Engine *engine, AlertKind kind, const char *subject, const char *detail, Now now);
 
 void engine_receive(Engine *engine, const Peer *peer, Str frame, Now now);
-void engine_file_written(Engine *engine, uint64_t ticket, const Outcome *outcome, Now now);
+void engine_file_written(Engine *engine, const uint64_t *tickets, size_t count,
+                         const Outcome *outcome, Now now);
 /* Does what is due. Call it after any event or sync, and at the mono_ms that it gives. */
 int64_t engine_tick(Engine *engine, Now now);
+/* After a tick: whether the store should be synced now. What a poll wrote may wait a moment. */
+bool engine_wants_sync(const Engine *engine);
 
 /* A local worker's process has ended. */
 void engine_worker_exited(Engine *engine, const char *name, Now now);

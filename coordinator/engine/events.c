@@ -4,12 +4,18 @@
 
 #include <stdlib.h>
 
+/* Polls that share a wake-up end within about this time, and can then share a sync. */
+enum { SYNC_WAIT_MS = 25 };
+
 struct Events {
     Store *store;
     SyncQueue effects;
     Now now;
     bool open;
-    Workflow **touched; /* NULL where one was let go */
+    bool sync_may_wait, sync_hurries; /* of the event in hand */
+    uint64_t planned_position, wanted_position;
+    int64_t wait_until_ms; /* of the batches beyond wanted_position; NEVER_MS if there are none */
+    Workflow **touched;    /* NULL where one was let go */
     size_t touched_count, touched_capacity;
 };
 
@@ -17,6 +23,7 @@ Events *events_new(Store *store, Now now) {
     Events *events = mem_alloc(sizeof *events);
     events->store = store;
     events->now = now;
+    events->wait_until_ms = NEVER_MS;
     return events;
 }
 
@@ -47,6 +54,31 @@ bool events_have_ready(const Events *events) {
 
 bool events_are_idle(const Events *events) {
     return !events->open && !events->effects.first;
+}
+
+bool events_want_sync(const Events *events) {
+    return events->wanted_position > store_synced_position(events->store);
+}
+
+static void want_all_synced(Events *events) {
+    events->wanted_position = store_position(events->store);
+    events->wait_until_ms = NEVER_MS;
+}
+
+int64_t events_end_wait(Events *events, Now now) {
+    if (now.mono_ms >= events->wait_until_ms)
+        want_all_synced(events);
+    return events->wait_until_ms;
+}
+
+static void plan_sync(Events *events) {
+    const bool needed = store_position(events->store) > events->planned_position;
+    if (events->sync_hurries || (needed && !events->sync_may_wait))
+        want_all_synced(events);
+    else if (needed && events->wait_until_ms == NEVER_MS)
+        events->wait_until_ms = events->now.mono_ms + SYNC_WAIT_MS;
+    events->planned_position = store_position(events->store);
+    events->sync_may_wait = events->sync_hurries = false;
 }
 
 Now events_last_time(const Events *events) {
@@ -81,6 +113,7 @@ void event_end(Events *events) {
             save_if_changed(events, events->touched[i]);
     events->touched_count = 0;
     sync_queue_commit(&events->effects, events->store);
+    plan_sync(events);
     events->open = false;
 }
 
@@ -97,6 +130,16 @@ Now event_now(const Events *events) {
 Store *event_store(const Events *events) {
     CHECK(events->open);
     return events->store;
+}
+
+void event_let_sync_wait(Events *events) {
+    CHECK(events->open);
+    events->sync_may_wait = true;
+}
+
+void event_hurry_sync(Events *events) {
+    CHECK(events->open);
+    events->sync_hurries = true;
 }
 
 static void touch(Events *events, Workflow *workflow) {
@@ -169,6 +212,7 @@ void event_answer_all(Events *events, const Value *result, const Error *err, Wai
     CHECK(events->open);
     if (!*waiters)
         return;
+    event_hurry_sync(events);
     Answer *answer = mem_alloc(sizeof *answer);
     *answer = (Answer){.effect.release = release_answer, .store = events->store};
     waiters_move(&answer->waiters, waiters);

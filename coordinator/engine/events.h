@@ -21,6 +21,10 @@ SyncQueue *events_effects(Events *events);
 void events_release(Events *events);
 bool events_have_ready(const Events *events);
 bool events_are_idle(const Events *events);
+/* Whether there are batches that should be synced now. */
+bool events_want_sync(const Events *events);
+/* Lets the batches that have waited long enough be synced. Gives when the next will have. */
+int64_t events_end_wait(Events *events, Now now);
 /* The time of the latest event. */
 Now events_last_time(const Events *events);
 
@@ -32,6 +36,10 @@ void event_split(Events *events);
 /* The rest are for the event in hand. */
 Now event_now(const Events *events);
 Store *event_store(const Events *events);
+/* Nobody is waiting for what the caller wrote, so its sync may wait a moment for other batches. */
+void event_let_sync_wait(Events *events);
+/* Overrules that, for this batch and all before it. */
+void event_hurry_sync(Events *events);
 /* Has the workflow saved at the end. */
 void event_save(Events *events, Workflow *workflow);
 /* Has it saved if it has not been for that long. */

@@ -78,8 +78,10 @@ static const Value *on_ended(ReadTask *read, const End *end) {
         read->from_the_top)
         poll_log_note_complete(read->task.workflow, read->began_ms);
     schedule_next(parts, &read->task, end);
-    if (!read->waiters)
+    if (!read->waiters) {
+        event_let_sync_wait(parts->events);
         return value_null();
+    }
     if (event_has_changes(parts->events, read->task.workflow))
         store_require_sync(parts->store);
     return describe_poll(read, end, &counts);

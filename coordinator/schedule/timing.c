@@ -1,6 +1,6 @@
 #include "coordinator/schedule/timing.h"
 
-enum { WIDEST_GAP_US = 2000, WAKES_AN_INTERVAL = 50, WIDEST_WAKE_MS = 50, JITTER_PART = 6 };
+enum { WIDEST_GAP_US = 2000, WAKES_AN_INTERVAL = 12, WIDEST_WAKE_MS = 50, JITTER_PART = 6 };
 
 int64_t timing_pace(Pacer *pacer, uint64_t key, int64_t every_ms) {
     const uint32_t given = key ? counter_map_get(&pacer->given, key) : 0;

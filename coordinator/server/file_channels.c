@@ -4,6 +4,7 @@
 #include "common/base/redact.h"
 #include "coordinator/server/append.h"
 
+#include <event2/event.h>
 #include <stdlib.h>
 #include <uthash.h>
 
@@ -15,11 +16,12 @@ typedef struct {
     Buf tickets; /* uint64_t each */
 } Lines;
 
-/* A file, or stdout, for as long as a write to it is under way. */
+/* A file, or stdout, for as long as it has lines. */
 typedef struct {
     UT_hash_handle hh;
     FileChannels *file_channels;
-    Lines writing; /* with err, belongs to the pool's thread until it is done */
+    bool busy;
+    Lines writing; /* with err, belongs to the pool's thread while it is busy */
     Error err;
     Lines waiting;
     char path[]; /* empty for stdout */
@@ -27,6 +29,7 @@ typedef struct {
 
 struct FileChannels {
     Pool *pool;
+    struct event *start;
     OutputFile *targets;
     FileWrittenFn *done;
     void *context;
@@ -58,40 +61,46 @@ static void report(OutputFile *target) {
                              .error = str_of(target->err.message),
                              .hint = str_of(target->err.hint)};
     const Buf *tickets = &target->writing.tickets;
-    for (size_t offset = 0; offset < tickets->len; offset += sizeof(uint64_t)) {
-        uint64_t ticket;
-        memcpy(&ticket, tickets->data + offset, sizeof ticket);
-        file_channels->done(file_channels->context, ticket, &outcome);
-    }
+    file_channels->done(file_channels->context, (const uint64_t *)tickets->data,
+                        tickets->len / sizeof(uint64_t), &outcome);
 }
 
-static void on_written(void *context);
-
-static void start(OutputFile *target) {
-    target->writing = target->waiting;
-    target->waiting = (Lines){0};
-    pool_submit(target->file_channels->pool, write_lines, on_written, target);
+static void drop(OutputFile *target) {
+    lines_free(&target->waiting);
+    HASH_DEL(target->file_channels->targets, target);
+    free(target);
 }
 
 static void on_written(void *context) {
     OutputFile *target = context;
-    FileChannels *file_channels = target->file_channels;
-    const bool stopping = atomic_load(&file_channels->stopping);
-    if (!stopping)
+    if (!atomic_load(&target->file_channels->stopping))
         report(target);
     lines_free(&target->writing);
-    if (!stopping && target->waiting.tickets.len > 0) {
-        start(target);
-        return;
+    target->busy = false;
+    if (target->waiting.tickets.len == 0)
+        drop(target);
+    else
+        event_active(target->file_channels->start, EV_TIMEOUT, 0);
+}
+
+/* On the loop's next pass, so that all the lines of this one share a sync. */
+static void start_writing(evutil_socket_t fd, short what, void *context) {
+    (void)fd, (void)what;
+    FileChannels *file_channels = context;
+    for (OutputFile *target = file_channels->targets; target; target = target->hh.next) {
+        if (target->busy)
+            continue;
+        target->busy = true;
+        target->writing = target->waiting;
+        target->waiting = (Lines){0};
+        pool_submit(file_channels->pool, write_lines, on_written, target);
     }
-    lines_free(&target->waiting);
-    HASH_DEL(file_channels->targets, target);
-    free(target);
 }
 
 FileChannels *file_channels_new(struct event_base *base, FileWrittenFn *done, void *context) {
     FileChannels *file_channels = mem_alloc(sizeof *file_channels);
     file_channels->pool = pool_new(base, MAX_THREADS);
+    file_channels->start = evtimer_new(base, start_writing, file_channels);
     file_channels->done = done;
     file_channels->context = context;
     return file_channels;
@@ -102,6 +111,11 @@ void file_channels_destroy(FileChannels **file_channels) {
         return;
     atomic_store(&(*file_channels)->stopping, true);
     pool_destroy(&(*file_channels)->pool);
+    event_free((*file_channels)->start);
+    OutputFile *target, *next;
+    HASH_ITER(hh, (*file_channels)->targets, target, next) {
+        drop(target);
+    }
     free(*file_channels);
     *file_channels = NULL;
 }
@@ -111,8 +125,7 @@ void file_channels_write(FileChannels *file_channels, const Channel *channel, ui
     const Str path = value_str(value_get(channel->options, "path"));
     OutputFile *target = NULL;
     HASH_FIND(hh, file_channels->targets, path.data, (unsigned)path.len, target);
-    const bool idle = !target;
-    if (idle) {
+    if (!target) {
         target = mem_alloc(sizeof *target + path.len + 1);
         target->file_channels = file_channels;
         memcpy(target->path, path.data, path.len);
@@ -121,6 +134,5 @@ void file_channels_write(FileChannels *file_channels, const Channel *channel, ui
     buf_add_str(&target->waiting.lines, line);
     buf_add_char(&target->waiting.lines, '\n');
     buf_add(&target->waiting.tickets, &ticket, sizeof ticket);
-    if (idle)
-        start(target);
+    event_active(file_channels->start, EV_TIMEOUT, 0);
 }

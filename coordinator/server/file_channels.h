@@ -5,7 +5,8 @@
 
 struct event_base;
 typedef struct FileChannels FileChannels;
-typedef void FileWrittenFn(void *context, uint64_t ticket, const Outcome *outcome);
+typedef void FileWrittenFn(void *context, const uint64_t *tickets, size_t count,
+                           const Outcome *outcome);
 
 FileChannels *file_channels_new(struct event_base *base, FileWrittenFn *done, void *context);
 /* Waits for the writes under way, and calls done no more. */

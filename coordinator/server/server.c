@@ -15,10 +15,11 @@
 
 enum { PULSE_MS = 200, PULSES_A_FLUSH = 5, DRAIN_MS = 10000, POOL_THREADS = 3 };
 
-static void on_file_written(void *context, uint64_t ticket, const Outcome *outcome) {
+static void on_file_written(void *context, const uint64_t *tickets, size_t count,
+                            const Outcome *outcome) {
     Server *server = context;
     if (server->engine)
-        engine_file_written(server->engine, ticket, outcome, clock_now());
+        engine_file_written(server->engine, tickets, count, outcome, clock_now());
 }
 
 static void on_worker_exit(void *context, const char *name) {
@@ -91,7 +92,7 @@ static void turn(Server *server) {
     const Now now = clock_now();
     const int64_t next_ms = server_engine(server) ? engine_tick(server->engine, now) : NEVER_MS;
     server_tend_store(server, now);
-    if (server->engine)
+    if (server->engine && engine_wants_sync(server->engine))
         server_sync(server, false);
     if (next_ms < server->wake_ms) {
         server->wake_ms = next_ms;

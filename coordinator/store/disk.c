@@ -178,6 +178,8 @@ int disk_open(const char *data_dir, Disk **out, Error *err) {
 }
 
 void disk_attach(Disk *disk, struct event_base *base, DiskSyncedFn *synced, void *context) {
+    /* This thread would otherwise count every comparison of two keys. */
+    rocksdb_set_perf_level(rocksdb_disable);
     disk->writer = pool_new(base, 1);
     disk->reclaimer = reclaimer_new(base, &disk->rocks);
     disk->synced = synced;

@@ -25,6 +25,7 @@ static const char tuning[] =
     "stats_dump_period_sec=0;stats_persist_period_sec=0;allow_fallocate=false;max_open_files=512;"
     "max_background_jobs=2;max_bgerror_resume_count=0;allow_concurrent_memtable_write=false;"
     "avoid_flush_during_shutdown=true;max_write_buffer_number=3;memtable_whole_key_filtering=true;"
+    "memtable_insert_with_hint_prefix_extractor=rocksdb.CappedPrefix.2;"
     "memtable_prefix_bloom_size_ratio=0.02;level_compaction_dynamic_level_bytes=true;"
     "level0_file_num_compaction_trigger=8;"
     "level0_slowdown_writes_trigger=40;level0_stop_writes_trigger=64;compression=kLZ4Compression;"

@@ -234,7 +234,8 @@ bool sim_cluster_wants_sync(Sim *sim) {
     Error err;
     if (renewal && leader_renew(leader, &sim->cluster->journal, &err) < 0)
         store_break(sim->store, &err);
-    leader_seal(leader, renewal);
+    if (renewal || engine_wants_sync(sim->engine))
+        leader_seal(leader, renewal);
     return leader->sealed;
 }
 

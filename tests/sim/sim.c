@@ -219,7 +219,7 @@ static void handle(Sim *sim, const Event *event) {
         break;
     case EVENT_SINK_DONE:
         if (sim->engine)
-            engine_file_written(sim->engine, event->ticket, &(Outcome){.ok = true}, sim->now);
+            engine_file_written(sim->engine, &event->ticket, 1, &(Outcome){.ok = true}, sim->now);
         else /* a leader that is only frozen gets it when it wakes */
             sim_post(sim, EVENT_SINK_DONE, STEP_MS, 0, STR(""))->ticket = event->ticket;
         break;
@@ -236,8 +236,7 @@ static void handle(Sim *sim, const Event *event) {
 }
 
 static bool wants_sync(Sim *sim) {
-    return sim->cluster ? sim_cluster_wants_sync(sim)
-                        : store_position(sim->store) > store_synced_position(sim->store);
+    return sim->cluster ? sim_cluster_wants_sync(sim) : engine_wants_sync(sim->engine);
 }
 
 /* What the server does after each pass of its loop. */

@@ -112,7 +112,7 @@ static void handle_what_is_due(LaneSim *sim) {
         world_step(world, sim->engine);
     }
     sim->tick_ms = engine_tick(sim->engine, world->now);
-    if (sim->sync_ms == NEVER_MS && store_position(sim->store) > store_synced_position(sim->store))
+    if (sim->sync_ms == NEVER_MS && engine_wants_sync(sim->engine))
         sim->sync_ms = now_ms + SYNC_MS;
 }
 

@@ -129,8 +129,12 @@ def test_slow_feeds_leave_a_slot_for_a_prompt_one_on_their_host(running, origin)
 def test_a_source_that_alone_is_refused_rests_alone(running, origin):
     picket = running({"workflows": {
         "a": healthy(origin.serve("/refused", status=429, headers={"Retry-After": 600})),
-        "b": healthy(origin.serve("/refused-often", status=429)),
+        "b": healthy(origin.serve("/refused-often", Feed())),
         "c": healthy(origin.serve("/ok", Feed()))}})
+    # Two refusals with no success between them would rest the host.
+    picket.wait_until(lambda: picket.stats()["polls"]["failed"] == 1)
+    goes_on(origin, "/ok")
+    origin.serve("/refused-often", status=429)
     goes_on(origin, "/refused-often")
     goes_on(origin, "/ok", 10)
     assert len(origin.received("/refused")) == 1

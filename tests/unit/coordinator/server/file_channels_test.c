@@ -24,10 +24,10 @@ typedef struct {
     Outcome last;
 } Bench;
 
-static void on_done(void *context, uint64_t ticket, const Outcome *outcome) {
+static void on_done(void *context, const uint64_t *tickets, size_t count, const Outcome *outcome) {
     Bench *bench = context;
-    bench->done++;
-    bench->last_ticket = ticket;
+    bench->done += count;
+    bench->last_ticket = tickets[count - 1];
     bench->last = *outcome;
     bench->last.error = arena_copy(&bench->arena, outcome->error);
 }
