@@ -25,6 +25,7 @@ class Mark:
 @dataclasses.dataclass
 class Result:
     start_s: float
+    first_read_s: float
     cpu_us: float
     coordinator_cpu_us: float
     lag_p99_s: float
@@ -105,14 +106,15 @@ def follow(watch, www, feeds, every_s, intervals, start_s, chatty):
                            f"{expected} runs", timeout=2 * every_s + 60, interval=0.5)
         assert sum(running.stats()["runs"].values()) == expected, "one run for each new item"
     assert running.stats()["polls"]["failed"] == 0, running.log[-2000:]
-    return Result(start_s, (last.cpu_s - first.cpu_s) / polls * 1e6,
+    return Result(start_s, first.at - zero.at, (last.cpu_s - first.cpu_s) / polls * 1e6,
                   (last.coordinator_cpu_s - first.coordinator_cpu_s) / polls * 1e6,
                   rig.lag_p99_s(first.lag, last.lag), first_mb, last_mb, watch.peak_mb)
 
 
 def hundred_thousand(args):
-    print(f"100,000 feeds every minute, for {args.minutes} minutes")
-    large = measure(100_000, 60, args.minutes, chatty=True)
+    minutes = args.minutes or 10
+    print(f"100,000 feeds every minute, for {minutes} minutes")
+    large = measure(100_000, 60, minutes, chatty=True)
     print(f"p99 lag under {large.lag_p99_s:.3f} s: {rig.verdict(large.lag_p99_s < 1)}")
     print(f"memory {large.first_mb:.0f} MB after the first interval, {large.last_mb:.0f} MB after "
           f"the last, {large.peak_mb:.0f} MB at most: {rig.verdict(large.peak_mb < 500)}")
@@ -125,10 +127,13 @@ def hundred_thousand(args):
 
 
 def million(args):
-    print(f"1,000,000 feeds every 15 minutes: the first read, then {args.minutes} minutes")
-    result = measure(1_000_000, 900, args.minutes / 15, chatty=True)
-    print(f"start-up {result.start_s:.1f} s, p99 lag under {result.lag_p99_s:.3f} s, "
-          f"{result.peak_mb:.0f} MB at most: {rig.verdict(result.peak_mb < 2000)}")
+    minutes = args.minutes or 15
+    print(f"1,000,000 feeds every 5 minutes: the first read, then {minutes} minutes")
+    result = measure(1_000_000, 300, minutes / 5, chatty=True)
+    print(f"start-up {result.start_s:.1f} s, first read {result.first_read_s:.0f} s: "
+          f"{rig.verdict(result.start_s + result.first_read_s < 600)}")
+    print(f"p99 lag under {result.lag_p99_s:.3f} s: {rig.verdict(result.lag_p99_s < 1)}")
+    print(f"{result.peak_mb:.0f} MB at most: {rig.verdict(result.peak_mb < 2000)}")
 
 
 def workers(_):
@@ -143,6 +148,6 @@ if __name__ == "__main__":
     benchmarks = {"100k": hundred_thousand, "million": million, "workers": workers}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("benchmark", choices=benchmarks)
-    parser.add_argument("--minutes", type=int, default=10)
+    parser.add_argument("--minutes", type=int)
     arguments = parser.parse_args()
     benchmarks[arguments.benchmark](arguments)
