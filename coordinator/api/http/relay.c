@@ -16,6 +16,7 @@ struct Relay {
     Relays *relays;
     struct curl_slist *headers;
     Buf body;
+    bool sent;
     RelayDoneFn *done;
     void *context;
 };
@@ -33,13 +34,13 @@ static bool is_of_connection(const char *name) {
 
 static void finish(HttpHandle *handle, CURLcode code) {
     Relay *relay = (Relay *)handle;
-    long status = 0, request_bytes = 0;
+    long status = 0;
     const char *media_type = NULL;
     curl_easy_getinfo(handle->easy, CURLINFO_RESPONSE_CODE, &status);
-    curl_easy_getinfo(handle->easy, CURLINFO_REQUEST_SIZE, &request_bytes);
     curl_easy_getinfo(handle->easy, CURLINFO_CONTENT_TYPE, &media_type);
+    code = code == CURLE_ABORTED_BY_CALLBACK ? CURLE_GOT_NOTHING : code;
     relay->done(relay->context, &(RelayAnswer){.failure = code ? curl_easy_strerror(code) : NULL,
-                                               .sent = request_bytes > 0,
+                                               .sent = relay->sent,
                                                .status = (HttpStatus)status,
                                                .media_type = str_of(media_type).data,
                                                .body = buf_str(&relay->body)});
@@ -71,6 +72,17 @@ static void add_header(void *context, const char *name, const char *value) {
 static size_t receive(char *data, size_t size, size_t count, void *body) {
     buf_add(body, data, size * count);
     return size * count;
+}
+
+/* When a kept connection dies with no answer, libcurl sends the request again on a new one. The
+ * other node may have carried out the first, and a hook would then have two runs. */
+static int send_once(void *context, char *peer, char *local, int peer_port, int local_port) {
+    (void)peer, (void)local, (void)peer_port, (void)local_port;
+    Relay *relay = context;
+    if (relay->sent)
+        return CURL_PREREQFUNC_ABORT;
+    relay->sent = true;
+    return CURL_PREREQFUNC_OK;
 }
 
 static void set_request(Relay *relay, const ApiClient *client, const char *added) {
@@ -129,6 +141,8 @@ Relay *relay_start(Relays *relays, const ApiClient *client, RelayTarget target, 
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_MS);
     curl_easy_setopt(easy, CURLOPT_MAXAGE_CONN, (long)MAX_IDLE_S);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, send_once);
+    curl_easy_setopt(easy, CURLOPT_PREREQDATA, relay);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, &relay->body);
     const bool attached = http_loop_attach(relays->loop, &relay->handle);

@@ -3,7 +3,7 @@
 import concurrent.futures
 
 from support import free_port, wait_for, write_config
-from support.cluster import role
+from support.cluster import Wire, role
 from support.hooked import config_of, hooked, push, say
 
 WORKFLOW = hooked(say("${{ item.n }}"))
@@ -55,6 +55,20 @@ def test_a_request_never_goes_in_a_circle(cluster):
     reply = follower.request("GET", "/v1/runs")
     assert reply.status == 503
     assert "does not lead" in reply.json["detail"] and "--advertise" in reply.json["hint"]
+
+
+def test_a_hook_whose_answer_is_lost_on_its_way_back_is_not_passed_again(cluster, cleanup):
+    config, port = config_of(w=WORKFLOW), free_port()
+    wire = Wire(port)
+    cleanup.callback(wire.close)
+    leader = cluster.add(config, port=port, args=["--advertise", f"127.0.0.1:{wire.port}"])
+    follower = cluster.add(config)
+    push(follower, "w", {"n": 1})
+    wire.lose_answer_to = b"POST /hooks/w"
+    push(follower, "w", {"n": 2}, expect=503)
+    wire.lose_answer_to = b"GET /v1/runs"
+    assert [run["item"]["n"] for run in follower.runs()] == [1, 2]
+    assert wire.answers_lost == 2 and len(leader.runs()) == 2
 
 
 def test_a_follower_does_not_open_a_leader_that_has_no_token(cluster):
