@@ -101,6 +101,12 @@ void cluster_on_term_failed(void *context) {
         store_break(cluster->leader.store, &cluster->term_failure);
 }
 
+void cluster_on_damage(void *context) {
+    Cluster *cluster = context;
+    if (cluster->leading)
+        store_break(cluster->leader.store, &cluster->damage);
+}
+
 /* The disk has events on the loop by now, so it is closed there. */
 static void close_disk_if_free(Cluster *cluster) {
     if (!cluster->term_ended || !cluster->disk_returned)

@@ -29,6 +29,8 @@ struct Cluster {
     Error term_failure;   /* the loop reads these two when it is told to */
     int64_t send_us;
 
+    Error damage; /* that upkeep.c has found; the loop reads it when it is told to */
+
     /* Set with cluster_raise, which wakes cluster_await. */
     atomic_bool stopping, sealed, resigned, disk_closed, report_due;
     atomic_bool upkeep_cancelled, upkeep_ended;
@@ -40,8 +42,9 @@ struct Cluster {
         ClusterNode self;
         int64_t at_end_ms; /* when its store last had the whole journal */
         bool caught_up, database_lost;
-        Error trouble;    /* of the node's thread; code 0 if there is none */
-        ClusterView view; /* as presence.c last read it */
+        Error trouble;           /* of the node's thread; code 0 if there is none */
+        ClusterView view;        /* as presence.c last read it */
+        ClusterNode last_leader; /* in any view */
     } shared;
 
     /* The loop's. */
@@ -58,7 +61,7 @@ bool cluster_await(Cluster *cluster, const atomic_bool *a, const atomic_bool *b,
 void cluster_note_progress(Cluster *cluster, uint64_t seq, int64_t at_end_ms);
 /* For pool_post. */
 PoolFn cluster_on_news, cluster_on_elected, cluster_on_sent, cluster_on_term_failed,
-    cluster_on_term_ended, cluster_on_refused;
+    cluster_on_damage, cluster_on_term_ended, cluster_on_refused;
 
 /* joining.c. ERR_INVALID if the folder can be no part of the cluster that has this lease. */
 int joining_check(const NodeFolder *folder, const LeaseRow *lease, Error *err);

@@ -11,11 +11,13 @@
 #include <inttypes.h>
 
 enum { LOOK_EVERY_MS = 100, RETRY_MS = 250, DISK_RETRY_MS = 1000, YIELD_MS = 700 };
+enum { HEIR_WAIT_MS = 1000 };
 
 typedef struct {
     Cluster *cluster;
     LeaseRow lease;
     int64_t looked_ms;
+    int64_t held_ms; /* when it last saw the lease held */
 } Round;
 
 static int rebuild(Cluster *cluster, const char *why, Error *err) {
@@ -121,6 +123,21 @@ static void note_database_back(Cluster *cluster) {
     cluster_raise(cluster, &cluster->report_due);
 }
 
+/* Whether another node has the last leader's config and keys, and this one has not. Its own may
+ * still hold a token or a key that has been revoked. */
+static bool has_better_heir(Cluster *cluster) {
+    pthread_mutex_lock(&cluster->lock);
+    const ClusterView *view = &cluster->shared.view;
+    const uint64_t wanted = cluster->shared.last_leader.config_hash;
+    bool found = false;
+    for (const ClusterNode *node = view->nodes; node < view->nodes + view->count; node++)
+        found |= !node->is_self && node->config_hash == wanted &&
+                 strcmp(node->name, cluster->shared.last_leader.name) != 0;
+    found &= cluster->shared.self.config_hash != wanted;
+    pthread_mutex_unlock(&cluster->lock);
+    return found;
+}
+
 static int try_to_lead(Cluster *cluster, Error *err) {
     const Journal journal = tables_journal(&cluster->tables);
     replica_skip_log(cluster->disk, true);
@@ -153,6 +170,8 @@ static int play_round(Round *round, Error *err) {
         note_database_back(cluster);
     if (joining_settle(cluster, lease, err) < 0)
         return err->code;
+    if (lease->held)
+        round->held_ms = round->looked_ms;
     if (lease->term != before.term || lease->held != before.held)
         cluster_raise(cluster, &cluster->report_due);
     if (lease->lacks_place)
@@ -171,7 +190,8 @@ static int play_round(Round *round, Error *err) {
     cluster_note_progress(cluster, follower->place.seq, at_end ? round->looked_ms : 0);
     if (!at_end)
         return 0;
-    if (lease->held || round->looked_ms < cluster->yield_ms)
+    if (lease->held || round->looked_ms < cluster->yield_ms ||
+        (round->looked_ms < round->held_ms + HEIR_WAIT_MS && has_better_heir(cluster)))
         return error_set(err, ERR_CONFLICT, NULL, "the lease is not for this node yet");
     return try_to_lead(cluster, err);
 }

@@ -75,6 +75,9 @@ void presence_run(void *context) {
         if (up)
             cluster->shared.view = view;
         cluster->shared.view.database_up = up;
+        const ClusterNode *leader = cluster_view_leader(&cluster->shared.view);
+        if (leader)
+            cluster->shared.last_leader = *leader;
         pthread_mutex_unlock(&cluster->lock);
         pool_post(cluster->pool, cluster_on_news, cluster);
         cluster_await(cluster, &cluster->stopping, &cluster->report_due, REPORT_EVERY_MS);

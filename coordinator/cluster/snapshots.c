@@ -37,21 +37,34 @@ static int refuse_file(const char *verb, const char *path, Error *err) {
                      "cannot %s %s: %s", verb, path, strerror(errno));
 }
 
-static int upload_part(Tables *tables, uint64_t term, Snapshot *snapshot, const char *name,
-                       Str data, Error *err) {
-    const Journal journal = tables_journal(tables);
-    if (snapshot->founds && journal.renew(tables, term, 0, err) < 0)
+typedef struct {
+    Tables *tables;
+    uint64_t term;
+    Snapshot *snapshot;
+} Upload;
+
+static int go_on(void *context, Error *err) {
+    const Upload *upload = context;
+    const atomic_bool *cancelled = upload->tables->database.cancelled;
+    if (cancelled && *cancelled)
+        return error_set(err, ERR_CANCELLED, NULL, "the snapshot was given up");
+    const Journal journal = tables_journal(upload->tables);
+    return upload->snapshot->founds ? journal.renew(journal.context, upload->term, 0, err) : 0;
+}
+
+static int upload_part(Upload *upload, const char *name, Str data, Error *err) {
+    Snapshot *snapshot = upload->snapshot;
+    if (go_on(upload, err) < 0)
         return err->code;
     snapshot->bytes += data.len;
-    return database_query(&tables->database,
+    return database_query(&upload->tables->database,
                           "INSERT INTO picket_snapshots VALUES ($1, $2, $3::text, $4::bytea)",
                           SQL_ARGUMENTS(SQL_NUMBER(snapshot->id), SQL_NUMBER(snapshot->parts++),
                                         SQL_TEXT(name), SQL_BYTES(data)),
                           NULL, err);
 }
 
-static int upload_file(Tables *tables, uint64_t term, Snapshot *snapshot, const char *directory,
-                       const char *name, Error *err) {
+static int upload_file(Upload *upload, const char *directory, const char *name, Error *err) {
     CLEANUP(buf_free) Buf path = {0};
     CLEANUP(buf_free) Buf part = {0};
     buf_printf(&path, "%s/%s", directory, name);
@@ -63,20 +76,18 @@ static int upload_file(Tables *tables, uint64_t term, Snapshot *snapshot, const 
         len = fread(data, 1, PART_BYTES, file);
         if (ferror(file))
             return refuse_file("read", path.data, err);
-        if (upload_part(tables, term, snapshot, name, (Str){data, len}, err) < 0)
+        if (upload_part(upload, name, (Str){data, len}, err) < 0)
             return err->code;
     }
     return 0;
 }
 
-static int upload_files(Tables *tables, uint64_t term, Snapshot *snapshot, const char *directory,
-                        Error *err) {
+static int upload_files(Upload *upload, const char *directory, Error *err) {
     CLEANUP(close_folder) DIR *files = opendir(directory);
     if (!files)
         return refuse_file("read", directory, err);
     for (const struct dirent *entry; (entry = readdir(files));)
-        if (entry->d_name[0] != '.' &&
-            upload_file(tables, term, snapshot, directory, entry->d_name, err) < 0)
+        if (entry->d_name[0] != '.' && upload_file(upload, directory, entry->d_name, err) < 0)
             return err->code;
     return 0;
 }
@@ -84,10 +95,12 @@ static int upload_files(Tables *tables, uint64_t term, Snapshot *snapshot, const
 int snapshots_upload(Tables *tables, uint64_t term, Disk *disk, const NodeFolder *folder,
                      Snapshot *snapshot, Error *err) {
     char directory[PATH_MAX];
+    Upload upload = {tables, term, snapshot};
     snapshot->id = hash_random() >> 1 | 1;
     const bool sent = folder_clear_transfer(folder, directory, err) == 0 &&
                       replica_checkpoint(disk, directory, err) == 0 &&
-                      upload_files(tables, term, snapshot, directory, err) == 0;
+                      replica_check(directory, go_on, &upload, err) == 0 &&
+                      upload_files(&upload, directory, err) == 0;
     folder_end_transfer(folder);
     return sent ? 0 : err->code;
 }

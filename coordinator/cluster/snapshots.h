@@ -15,7 +15,8 @@ typedef struct {
 
 /* Whether the journal, or a snapshot of a store that has since shrunk, takes too much room. */
 bool snapshots_are_due(const LeaseRow *lease, uint64_t store_bytes);
-/* Checkpoints the disk and sends it, filling in id, parts and bytes. */
+/* Checkpoints the disk and sends it, filling in id, parts and bytes. ERR_INVALID if the disk is
+ * damaged: such a snapshot would replace the last sound copy. */
 int snapshots_upload(Tables *tables, uint64_t term, Disk *disk, const NodeFolder *folder,
                      Snapshot *snapshot, Error *err);
 /* Makes it the one that nodes start from. The journal must have taken all that it holds. */

@@ -78,6 +78,11 @@ void upkeep_run(void *context) {
             flush_ms = clock_now().mono_ms + FLUSH_EVERY_MS;
             status = replica_flush(cluster->disk, &err);
         }
+        if (status == ERR_INVALID) {
+            cluster->damage = err;
+            pool_post(cluster->pool, cluster_on_damage, cluster);
+            break;
+        }
         wait_ms = status < 0 ? RETRY_MS : LOOK_EVERY_MS;
         /* If the term ends at once, that is the news. */
         if (status < 0 && rest(cluster, SECOND_MS))

@@ -79,7 +79,8 @@ void server_join_cluster(Server *server) {
 
 void server_describe_node(Server *server) {
     if (server->cluster && server->api)
-        cluster_describe(server->cluster, api_pin(server->api), server_config_hash(server->config));
+        cluster_describe(server->cluster, api_pin(server->api),
+                         server_config_hash(server->config) + keyring_hash(&server->keys));
 }
 
 void server_tend_term(Server *server, Now now) {

@@ -40,8 +40,14 @@ static void adopt(Server *server, ConfigRead *reading) {
     if (!sound && !*refused)
         log_error(NULL, "going on with the config as it was last read: %s", reading->report.data);
     *refused = !sound;
-    if (!sound)
+    if (!sound) {
+        /* A revoked key must not outlast a broken config. If they are unreadable too, they stay. */
+        Error ignored;
+        if (server->options->keys)
+            keyring_load(&server->keys, server->options->keys, &ignored);
+        server_describe_node(server);
         return;
+    }
     if (server_config_hash(reading->config) != server_config_hash(server->config))
         log_info(NULL, "read the changed config");
     Config *old = server->config;

@@ -1,5 +1,6 @@
 #include "coordinator/server/keyring.h"
 
+#include "common/base/hash.h"
 #include "common/base/log.h"
 #include "coordinator/store/data_dir.h"
 
@@ -75,6 +76,15 @@ void keyring_free(Keyring *ring) {
 const AdmittedKey *keyring_find(const Keyring *ring, const char *public_key) {
     const AdmittedKey *key = find_key(&ring->admitted, public_key);
     return key && !key->contested ? key : NULL;
+}
+
+uint64_t keyring_hash(const Keyring *ring) {
+    const AdmittedKey *keys = (const AdmittedKey *)ring->admitted.data;
+    uint64_t sum = 0; /* so that the order of the files does not matter */
+    for (size_t i = 0; i < ring->admitted.len / sizeof *keys; i++)
+        if (!keys[i].contested)
+            sum += hash_fast(str_of(keys[i].public_key), hash_fast(str_of(keys[i].pool.name), 0));
+    return sum;
 }
 
 bool keyring_admits_to_pool(void *ring, const char *public_key, const WorkerPool *pool) {

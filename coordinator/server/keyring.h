@@ -23,6 +23,8 @@ int keyring_load(Keyring *ring, const char *directory, Error *err);
 void keyring_free(Keyring *ring);
 /* NULL if the key is not admitted. Lasts until the next load. */
 const AdmittedKey *keyring_find(const Keyring *ring, const char *public_key);
+/* Of who is admitted, and to which pool. */
+uint64_t keyring_hash(const Keyring *ring);
 /* For engine_revoke. */
 bool keyring_admits_to_pool(void *ring, const char *public_key, const WorkerPool *pool);
 /* Writes the keys that are missing, bound to pool. Appends a line for each file to report. */

@@ -31,7 +31,8 @@ typedef struct {
 Store *store_new(const StoreBackend *backend, void *disk);
 /* The position that a sync which starts now will reach. */
 uint64_t store_committed_position(const Store *store);
-/* Sees each batch just before the disk does. A put that it then makes goes to the disk alone. */
+/* Sees each batch just before the disk does. A put that it then makes goes to the disk alone.
+ * The tap keeps another copy, so any damage then breaks the store, and no record is given up. */
 typedef void StoreTapFn(void *context, const StoreWrite *writes, size_t count);
 void store_set_tap(Store *store, StoreTapFn *tap, void *context);
 void store_note_synced(Store *store, uint64_t position);

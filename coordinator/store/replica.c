@@ -31,6 +31,36 @@ int replica_checkpoint(Disk *disk, const char *directory, Error *err) {
     return rocks_check(problem, "take a snapshot of the store", err);
 }
 
+int replica_check(const char *directory, int (*go_on)(void *context, Error *err), void *context,
+                  Error *err) {
+    enum { STRETCH_BYTES = 4 * MIB };
+    Rocks rocks;
+    if (rocks_open_to_read(&rocks, directory, "", err) < 0)
+        return err->code;
+    rocksdb_iterator_t *cursor = rocksdb_create_iterator(rocks.db, rocks.read_uncached);
+    int status = 0;
+    size_t stretch = 0;
+    for (rocksdb_iter_seek_to_first(cursor); status == 0 && rocksdb_iter_valid(cursor);
+         rocksdb_iter_next(cursor)) {
+        size_t key_len = 0, value_len = 0;
+        rocksdb_iter_key(cursor, &key_len);
+        rocksdb_iter_value(cursor, &value_len);
+        stretch += key_len + value_len;
+        if (stretch >= STRETCH_BYTES) {
+            stretch = 0;
+            status = go_on(context, err);
+        }
+    }
+    char *problem = NULL;
+    if (status == 0) {
+        rocksdb_iter_get_error(cursor, &problem);
+        status = rocks_check(problem, "read the store", err);
+    }
+    rocksdb_iter_destroy(cursor);
+    rocks_close(&rocks);
+    return status;
+}
+
 void replica_path(const char *data_dir, char out[PATH_MAX]) {
     rocks_path(data_dir, out);
 }

@@ -15,6 +15,10 @@ int replica_write_log(Disk *disk, Error *err);
 int replica_flush(Disk *disk, Error *err);
 /* Makes directory, which must be missing, a store of its own: links to the disk's files. */
 int replica_checkpoint(Disk *disk, const char *directory, Error *err);
+/* Reads all of a checkpoint: ERR_INVALID if it is damaged. Calls go_on every few MiB, and gives up
+ * if that fails. */
+int replica_check(const char *directory, int (*go_on)(void *context, Error *err), void *context,
+                  Error *err);
 
 /* Where a data folder keeps its store. */
 void replica_path(const char *data_dir, char out[PATH_MAX]);

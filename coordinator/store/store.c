@@ -204,7 +204,7 @@ bool store_get_if_sound(Store *store, Str key, Arena *arena, Str *out, bool *dam
     if (store->backend->get(store->disk, &key, 1, arena, out, &err) == 0)
         return out->data != NULL;
     *out = (Str){0};
-    *damaged = err.code == ERR_INVALID;
+    *damaged = err.code == ERR_INVALID && !store->tap;
     if (!*damaged)
         store_break(store, &err);
     return false;

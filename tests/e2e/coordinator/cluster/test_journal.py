@@ -104,6 +104,37 @@ def test_a_node_with_a_damaged_store_builds_it_anew(cluster):
     assert numbers(node.start()) == [1]
 
 
+def stop_and_damage(node, text):
+    node.stop()
+    file = next(f for f in (node.data / "store").glob("*.blob")
+                if text[-24:].encode() in f.read_bytes())
+    file.write_bytes(file.read_bytes().replace(text[-24:].encode(), bytes(24)))
+
+
+def test_a_leader_gives_up_no_run_that_is_damaged_only_on_its_own_disk(cluster):
+    node, item = cluster.add(HOOKED), {"n": 1, "noise": noise(5000)}
+    run = push(node, "w", item)
+    node.wait_runs(1)
+    stop_and_damage(node, item["noise"])
+    node.start().request("GET", f"/v1/runs/{run}")
+    node.wait_for_log("building this node's store anew")
+    node.wait_ready()
+    assert node.run(run)["item"] == item
+
+
+def test_a_damaged_store_never_becomes_the_snapshot(cluster):
+    node, item = cluster.add(HOOKED), {"n": 1, "noise": noise(5000)}
+    run = push(node, "w", item)
+    node.wait_runs(1)
+    stop_and_damage(node, item["noise"])
+    node.start()
+    for n in range(20):
+        push(node, "w", {"n": n, "noise": noise(500_000)}, expect=None)
+    wait_for(lambda: metric(node, "cluster_snapshot_bytes") > 5e6)
+    cluster.destroy(node)
+    assert cluster.add(HOOKED).run(run)["item"] == item
+
+
 def test_a_folder_of_another_history_is_refused_untouched(cluster, coordinator, new_journal,
                                                           postgres):
     cluster.add(HOOKED)

@@ -112,6 +112,17 @@ def test_a_revoked_token_does_not_come_back_with_a_follower(cluster):
     assert follower.request("GET", "/v1/runs", REVOKED).status == 401
 
 
+def test_a_node_with_the_leader_s_config_takes_over_before_those_with_another(cluster):
+    leader, *stale, heir = (
+        cluster.add(guarded("second-token", **more), token="second-token")
+        for more in ({}, *[{"read_token": "first-token"}] * 2, {}))
+    for node in stale:
+        wait_for(lambda: len(node.get("/v1/cluster")["nodes"]) == 4)
+    leader.stop()
+    heir.wait_until(lambda: role(heir) == "leader")
+    assert stale[0].request("GET", "/v1/runs", REVOKED).status == 401
+
+
 def test_a_revoked_token_does_not_come_back_with_a_standby(coordinator):
     leader = coordinator(guarded("first-token"), token="first-token")
     standby = coordinator(guarded("first-token"), start=False, data=leader.data, args=["--standby"])

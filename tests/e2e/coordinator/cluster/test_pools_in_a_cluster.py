@@ -1,7 +1,10 @@
 """A pool outlasts its leader."""
 
+import shutil
+
 from releases.build import release_build
-from support import Daemon, Feed, free_port, run_picket, wait_for
+from support import Daemon, Feed, free_port, run_picket, wait_for, write_config
+from support.cluster import metric
 from support.stored import feed_workflow, fired, open_config
 
 
@@ -23,3 +26,20 @@ def test_a_release_s_worker_keeps_its_pool_under_a_new_leader(cluster, origin, t
     assert fired(leader, "w") == ["a", "b"]
     assert {worker["pool"]: worker["polls"] > 0 for worker in leader.stats()["workers"]} == {
         "dmz": True, None: False}
+
+
+def test_a_follower_shows_that_its_keys_differ_and_reads_them_beside_a_broken_config(
+        cluster, tmp_path):
+    run_picket("keygen", tmp_path / "a", "edge", "--pool", "dmz")
+    shutil.copytree(tmp_path / "a", tmp_path / "b")
+    leader, follower = (
+        cluster.add(open_config(), workers=0,
+                    args=["--fleet", f"tcp://127.0.0.1:{free_port()}", "--keys", tmp_path / keys])
+        for keys in "ab")
+    assert metric(follower, "cluster_config_differs") == 0
+    (tmp_path / "a/edge.key").unlink()
+    leader.reload()
+    wait_for(lambda: metric(follower, "cluster_config_differs") == 1)
+    write_config(follower.config_path, "workflows: [")
+    (tmp_path / "b/edge.key").unlink()
+    wait_for(lambda: metric(follower, "cluster_config_differs") == 0)
