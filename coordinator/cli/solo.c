@@ -3,6 +3,7 @@
 #include "common/base/redact.h"
 #include "common/base/revision.h"
 #include "common/base/timer.h"
+#include "coordinator/fleet/policy.h"
 #include "coordinator/server/spawn.h"
 #include "proto/wire/transport.h"
 
@@ -128,7 +129,8 @@ int solo_new(Str policy_json, Solo **out, Error *err) {
     solo->base = event_base_new();
     solo->check = event_new(solo->base, -1, EV_PERSIST, on_check, solo);
     timer_start_ms(solo->check, CHECK_MS);
-    buf_add_str(&solo->policy, policy_json);
+    CLEANUP(arena_free) Arena arena = {0};
+    buf_add_str(&solo->policy, policy_for_pool(policy_json, NULL, &arena));
     const HubHandler handler = {.receive = on_frame, .context = solo};
     if (hub_new(solo->base, handler, &solo->hub, err) < 0 ||
         spawn_worker(hub_local_endpoint(solo->hub), "solo", &solo->pid, err) < 0) {

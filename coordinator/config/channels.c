@@ -54,6 +54,7 @@ static const Value *read_channel(Loader *loader, Pair pair, Channel *channel) {
     channel->type = type ? type : &channel_unknown;
     if (!type)
         return value_null();
+    const size_t mark = hosts_mark(loader);
     Section section;
     section_open(
         loader, &section, &options_channel, (OptionScope){.type = &type->variant},
@@ -66,6 +67,7 @@ static const Value *read_channel(Loader *loader, Pair pair, Channel *channel) {
         pools_refuse(loader, &section, section.what);
     else
         pools_read(loader, &section, &channel->pool);
+    hosts_assign(loader, mark, &channel->pool);
     channel->options = value_copy(loader->kept, section.values);
     return section.shown;
 }

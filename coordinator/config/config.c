@@ -61,7 +61,7 @@ static void read_sections(Loader *loader, const Section *documents, size_t count
     buf_add_text(snapshot, "\"workflows\":");
     workflows_read(loader, workflows);
     buf_add_char(snapshot, '}');
-    value_set(&loader->load, policy, "hosts", loader->trusted_hosts);
+    hosts_add_to_policy(loader, policy);
     loader->result->config.policy_json = json_text(loader->kept, policy);
 }
 
@@ -112,7 +112,8 @@ void loader_start(Loader *loader, ConfigOptions options, const Config *base) {
     loader->secrets.untrusted = base != NULL;
     loader->secrets.skip = options.skip_secrets || options.isolated;
     loader->secrets.isolated = options.isolated;
-    loader->trusted_hosts = value_list(&loader->load);
+    loader->named.for_all = value_list(&loader->load);
+    loader->named.by_pool = value_map(&loader->load);
 }
 
 static void set_directory(Loader *loader, const char *directory) {
@@ -140,11 +141,12 @@ Config *loader_finish(Loader *loader) {
         loaded->connections = loader->connections;
         loader->channels = loader->connections = (Index){0};
     }
-    Index *indexes[] = {&loader->channels,  &loader->connections, &loader->hosts,
-                        &loader->trusted,   &loader->triggers,    &loader->trigger_options,
-                        &loader->step_lists};
+    Index *indexes[] = {&loader->channels,        &loader->connections,  &loader->hosts,
+                        &loader->named.listed,    &loader->named.pooled, &loader->triggers,
+                        &loader->trigger_options, &loader->step_lists};
     for (size_t i = 0; i < COUNT_OF(indexes); i++)
         index_free(indexes[i]);
+    buf_free(&loader->named.unassigned);
     arena_free(&loader->scratch);
     arena_free(&loader->load);
     if (failed) {

@@ -91,7 +91,7 @@ static const Value *read_connection(Loader *loader, Pair pair) {
     Connection *connection = arena_alloc(loader->kept, sizeof *connection);
     connection->name = arena_copy(loader->kept, node_text(pair.key)).data;
     index_put(&loader->connections, node_text(pair.key), connection);
-    const size_t faults = loader->report.faults;
+    const size_t faults = loader->report.faults, mark = hosts_mark(loader);
     Section section;
     if (!section_load(loader, &section, &options_connection, pair))
         return value_null();
@@ -99,6 +99,7 @@ static const Value *read_connection(Loader *loader, Pair pair) {
     check_service_account(loader, &section);
     keep_url(loader, &section, connection);
     pools_read(loader, &section, &connection->pool);
+    hosts_assign(loader, mark, &connection->pool);
     section_refuse_both(loader, &section, "bearer", "basic");
     section_refuse_both(loader, &section, "bearer", "oauth2");
     section_refuse_both(loader, &section, "basic", "oauth2");

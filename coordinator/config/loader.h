@@ -40,6 +40,14 @@ typedef struct {
     WorkerPool pool;
 } Connection;
 
+/* But for `unassigned`, the hosts are without their ports. */
+typedef struct {
+    Buf unassigned;           /* of const char *: their jobs' pool is not known yet */
+    Value *for_all, *by_pool; /* in load: a list, and a map of lists */
+    Index listed;             /* the members of those, as HOST or POOL HOST */
+    Index pooled;             /* the hosts in by_pool */
+} NamedHosts;
+
 typedef struct {
     ConfigOptions options;
     Loaded *result;
@@ -50,9 +58,8 @@ typedef struct {
     Secrets secrets;
     TimezoneSet *zones; /* kept; NULL in an isolated load, which reads no file */
     Index channels, connections;
-    Index hosts;          /* with their ports, to one kept copy */
-    Index trusted;        /* without their ports: the members of trusted_hosts */
-    Value *trusted_hosts; /* in load */
+    Index hosts; /* with their ports, to one kept copy */
+    NamedHosts named;
     Index triggers, trigger_options, step_lists; /* by signature, so that equal ones are shared */
 } Loader;
 
@@ -83,6 +90,11 @@ const HostEntry *hosts_find(const Loaded *loaded, Str host);
 Str hosts_without_port(Str host);
 /* Notes that the config names this host, so it may be private. Gives a kept copy. */
 const char *hosts_trust(Loader *loader, Str host);
+/* The hosts that were named since the mark are for jobs of this pool, and only its workers are told
+ * of them. Every worker is told of those for jobs in no pool. */
+size_t hosts_mark(const Loader *loader);
+void hosts_assign(Loader *loader, size_t mark, const WorkerPool *pool);
+void hosts_add_to_policy(Loader *loader, Value *policy);
 
 /* These give NULL, after a fault, if reference names none. */
 const Channel *channels_find(Loader *loader, const Node *reference);

@@ -16,18 +16,6 @@ Str hosts_without_port(Str host) {
     return len && host.data[len - 1] == ':' ? (Str){host.data, len - 1} : host;
 }
 
-const char *hosts_trust(Loader *loader, Str host) {
-    const char *kept = index_get(&loader->hosts, host);
-    if (kept)
-        return kept;
-    kept = arena_copy(loader->kept, host).data;
-    index_put(&loader->hosts, host, kept);
-    const Str bare = hosts_without_port(host);
-    if (index_add(&loader->trusted, bare))
-        value_push(&loader->load, loader->trusted_hosts, value_string(&loader->load, bare));
-    return kept;
-}
-
 static int compare_host(const void *key, const void *entry) {
     return str_compare(*(const Str *)key, str_of(((const HostEntry *)entry)->name));
 }

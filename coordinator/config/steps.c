@@ -106,7 +106,7 @@ static Reading read_list(StepReader *reader, const Node *list, const Step *group
 
 static Reading read_step(StepReader *reader, const Node *node, const Step *group, Step *step) {
     Loader *loader = reader->loader;
-    const size_t faults = loader->report.faults;
+    const size_t faults = loader->report.faults, mark = hosts_mark(loader);
     Section section;
     if (!section_load(loader, &section, step_options(), (Pair){NULL, node}))
         return (Reading){0};
@@ -124,6 +124,7 @@ static Reading read_step(StepReader *reader, const Node *node, const Step *group
         step->compiled = type->compile(reader, &section);
     step->hash = section_hash(section.written, type->number);
     settle_pool(reader, &section, step);
+    hosts_assign(loader, mark, &step->pool);
     if (type->effect == STEP_DESCENDS)
         section_set(loader, &section, step_type_name(type),
                     read_list(reader, section_node(&section, step_type_name(type)), step,

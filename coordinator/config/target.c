@@ -199,6 +199,8 @@ void target_bind(Loader *loader, const TriggerText *text, const TriggerPlan *pla
     const bool takes_url =
         plan->source->reach != REACH_UNKNOWN && source_type_has(plan->source, SOURCE_HAS_URL);
     const bool is_map = node_is_null(text->base.value) || text->base.value->kind == NODE_MAP;
+    const size_t mark = hosts_mark(loader);
     if (is_map && (!takes_url || bind_url(loader, text, plan, target, out)))
         check_floor(loader, text, plan->source->min_every_ms, out);
+    hosts_assign(loader, mark, &plan->trigger->pool);
 }

@@ -316,7 +316,9 @@ const TriggerPlan *trigger_plan(Loader *loader, const TriggerText *text) {
                           .shown_url = "",
                           .shown = STR("{}")};
     plan->trigger->kind = text->kind;
+    const size_t mark = hosts_mark(loader);
     build(loader, text, plan);
+    hosts_assign(loader, mark, &plan->trigger->pool);
     /* One with a fault is read again wherever it is written, so that each place is reported. */
     if (loader->report.faults == faults)
         index_put(&loader->triggers, buf_str(&signature), plan);

@@ -3,6 +3,7 @@
 
 #include "common/base/log.h"
 #include "common/text/text.h"
+#include "coordinator/fleet/policy.h"
 
 #include <stdlib.h>
 
@@ -66,7 +67,9 @@ void fleet_destroy(Fleet **fleet) {
 }
 
 static void send_policy(Fleet *fleet, Worker *worker) {
-    fleet_queue(fleet, worker, &(Message){.kind = MESSAGE_POLICY, .text = buf_str(&fleet->policy)});
+    CLEANUP(arena_free) Arena arena = {0};
+    const Str policy = policy_for_pool(buf_str(&fleet->policy), &worker->pool, &arena);
+    fleet_queue(fleet, worker, &(Message){.kind = MESSAGE_POLICY, .text = policy});
 }
 
 void fleet_set_policy(Fleet *fleet, Str policy) {

@@ -1,5 +1,6 @@
 """Pools: which workers get a job and its secrets, and what happens while none may."""
 
+import re
 import sqlite3
 import threading
 
@@ -132,6 +133,41 @@ def test_a_pool_s_jobs_and_secrets_reach_no_other_worker(fleet, origin, tmp_path
     assert ["edge", "dmz"] in [line.split()[-2:]
                                for line in running.cli("workers").stdout.splitlines()]
     running.kill()
+
+
+def test_a_pool_s_hosts_are_told_to_that_pool_alone(fleet, cleanup):
+    def url(name):
+        return f"http://{name}.invalid/"
+
+    fleet.start({
+        "settings": {"hosts": {"feed.dmz.invalid": {"concurrency": 1}}},
+        "connections": {"api": {"url": url("api.dmz"), "pool": "dmz"}},
+        "channels": {"hook": {"type": "webhook", "url": url("hook.dmz"), "pool": "dmz"}},
+        "workflows": {
+            "w": feed_workflow(url("feed.dmz"), [
+                {"pool": "dmz", "steps": [{"http": {"url": url("step.dmz")}}]},
+                {"pool": "lab", "http": {"url": url("step.lab")}},
+                {"pool": "lab", "http": {"url": url("step.all")}},
+                {"http": {"url": url("step.all")}}], {"pool": "dmz"})}})
+    dmz = {b"api.dmz", b"hook.dmz", b"feed.dmz", b"step.dmz"}
+    for name, own in ("plain", set()), ("bench", {b"step.lab"}), ("edge", dmz):
+        worker = Recorder(fleet, name, cleanup)
+        wait_for(lambda: b'"hosts"' in worker.heard)
+        assert set(re.findall(rb"(\w+\.\w+)\.invalid", worker.heard)) == own | {b"step.all"}
+
+
+def test_a_redirect_to_a_pool_s_host_is_followed_in_that_pool_and_by_preview(fleet, origin, picket):
+    feed = origin.serve("/feed", Feed("a"))
+    origin.serve("/moved", "", status=302, headers={"Location": feed})
+    moved = f"http://localhost:{origin.port}/moved"
+    running = fleet.start({
+        "channels": {"hook": {"type": "webhook", "url": origin.url("/in"), "pool": "dmz"}},
+        "workflows": {"inside": feed_workflow(moved, [], {"pool": "dmz"}),
+                      "outside": feed_workflow(moved, [])}})
+    fleet.join("edge"), fleet.join("plain")
+    assert running.poll("inside")["ok"]
+    assert "private address" in running.poll("outside")["error"]
+    picket("preview", "inside", "-c", running.config_path)
 
 
 def test_the_coordinator_s_copy_of_a_key_says_which_pool(fleet, origin, tmp_path):
