@@ -25,16 +25,16 @@ function(picket_fault name file right wrong symptom)
   configure_file(${CMAKE_CURRENT_BINARY_DIR}/${name}.new ${name}.c COPYONLY)
   add_executable(simulate_${name} ${CMAKE_CURRENT_BINARY_DIR}/${name}.c)
   target_link_libraries(simulate_${name} PRIVATE ${fault_host})
-  add_test(NAME sim_catches_${name} COMMAND simulate_${name} 1 300)
-  set_tests_properties(sim_catches_${name} PROPERTIES PASS_REGULAR_EXPRESSION "failed: .*${symptom}")
+  add_test(NAME sim_catches_${name} COMMAND ${PROJECT_SOURCE_DIR}/tests/sim/find_symptom.sh
+           $<TARGET_FILE:simulate_${name}> "${symptom}")
 endfunction()
 
-# A crash then keeps part of a read: a key without its run, or a run without its workflow's record.
+# A crash then keeps a key without its run.
 picket_fault(seen_apart_from_run coordinator/gate/admit.c
   "entry->verdict = fire("
   "decide_remember(gate, read, entry); seen_flush(gate, &read->cache); store_commit(gate->store);
    entry->verdict = fire("
-  "(never fired|two runs)")
+  "never fired")
 
 # With one id for all polls of a source, an old poll's result passes for the present one's.
 # That may repeat an item or hide one.
@@ -56,7 +56,7 @@ picket_fault(deferred_stay_stored coordinator/gate/read.c
 picket_fault(delete_after_cut_read coordinator/gate/read.c
   "read->feed = end->feed;"
   "read->feed = end->feed; if (end->status == END_FAILED) departures_judge(gate, read);"
-  "(never left|rows: item)")
+  "never left")
 
 picket_fault(upgrade_forgets coordinator/gate/upgrade.c
   "inherit(read, entry);"
