@@ -6,6 +6,7 @@ import argparse
 import base64
 import contextlib
 import json
+import math
 import os
 import signal
 import sys
@@ -17,6 +18,8 @@ from support.cluster import Cluster, cluster_url, create_database, database_byte
 from support.databases import Postgres
 
 ITEMS = 200
+FEEDS = 25
+NOISE_BYTES = 100_000
 BODY = ("server {{ listen 127.0.0.1:{}; location /in {{ return 200; }} "
         "location /feed/ {{ try_files /feed.xml =404; }} }}")
 
@@ -62,13 +65,14 @@ class Bench:
                     "every": "1h", "history": "fire", "max_per_poll": 100_000,
                     "max_body": "32MiB"}},
                     "steps": [{"notify": {"channel": "hook", "message": "x"}}]},
-                "quiet": {"sources": {f"f{n}": url for n, url in enumerate(self.urls(25))},
+                "quiet": {"sources": {f"f{n}": url for n, url in enumerate(self.urls(FEEDS))},
                           "trigger": {"rss": {"every": "250ms"}},
                           "steps": [{"notify": {"channel": "hook", "message": "x"}}]}}}
 
     def serve_noise(self, count):
-        """Items of 4 KB that do not compress."""
-        items = [{"noise": base64.b64encode(os.urandom(3000)).decode()} for _ in range(count)]
+        """Items that do not compress. They are large, so that few runs make a large store."""
+        items = [{"noise": base64.b64encode(os.urandom(NOISE_BYTES * 3 // 4)).decode()}
+                 for _ in range(count)]
         self.serve("noise.json", json.dumps(items).encode())
 
     def add_noise(self, node, count):
@@ -124,10 +128,19 @@ def quiet(bench, _):
         finally:
             for pid in backends:
                 os.kill(pid, signal.SIGCONT)
-    met = frozen >= 0.8 * usual
+    met = frozen >= 0.8 * usual > 0
     print(f"in 1.5 s, {usual:.0f} polls that found nothing finished, and {frozen:.0f} with the "
           f"database frozen: {rig.verdict(met)}")
     return met
+
+
+def store_bytes(node):
+    """On disk, and now: the figure in the stats is up to a second old."""
+    total = 0
+    for file in (node.data / "store").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            total += file.stat().st_size
+    return total
 
 
 def churn(bench, options):
@@ -135,45 +148,65 @@ def churn(bench, options):
     with bench.cluster("churn") as (cluster, database):
         config = bench.noisy_config(keep_runs="10s")
         leader, follower = cluster.add(config), cluster.add(config)
-        until, worst, written = time.monotonic() + options.churn_s, (0, 0, 1), 0
+        until, sizes, written = time.monotonic() + options.churn_s, [], 0
         while time.monotonic() < until:
-            bench.add_noise(leader, 200)
-            written += 200 * 4000
-            used, store = database_bytes(database), leader.stats()["store"]["bytes"]
-            worst = max(worst, (used / (3 * store + 64e6), used, store))
+            bench.add_noise(leader, 20)
+            written += 20 * NOISE_BYTES
+            sizes.append((database_bytes(database), store_bytes(leader)))
             time.sleep(0.2)
         assert "anew" not in follower.log, "the trim overtook a follower"
-    share, used, store = worst
+        kept = leader.stats()["runs"]["succeeded"] * NOISE_BYTES
+        assert kept < written / 2, "too few runs expired for this to be churn"
+    share, used, store = max((used / (3 * store + 64e6), used, store) for used, store in sizes)
+    most_used, most_stored = map(max, zip(*sizes))
     print(f"churn of {written / 1e6:,.0f} MB: at worst the database had {used / 1e6:.0f} MB for a "
           f"store of {store / 1e6:.0f} MB, {share:.0%} of the bound: {rig.verdict(share <= 1)}")
+    print(f"  at their largest they had {most_used / 1e6:.0f} MB and {most_stored / 1e6:.0f} MB, "
+          f"{most_used / (3 * most_stored + 64e6):.0%} of the bound")
     return share <= 1
+
+
+def fill(bench, node, size_mb):
+    for _ in range(math.ceil(size_mb * 1e6 / (100 * NOISE_BYTES))):
+        bench.add_noise(node, 100)
+    node.wait_until(lambda: node.stats()["runs"]["pending"] == 0, timeout=600)
+
+
+def is_ready(node):
+    with contextlib.suppress(ConnectionError):
+        return node.request("GET", "/readyz").status == 200
 
 
 def catch_up(bench, options):
     bench.serve_noise(0)
     with bench.cluster("catch-up") as (cluster, _):
         config = bench.noisy_config()
-        leader = cluster.add(config)
-        while (store := leader.stats()["store"]["bytes"]) < options.store_mb * 1e6:
-            bench.add_noise(leader, 2000)
-            leader.wait_until(lambda: leader.stats()["runs"]["pending"] < 4000)
-        leader.wait_until(lambda: leader.stats()["runs"]["pending"] == 0)
+        # Most of the store is in the snapshot, and its last tenth in the journal.
+        with support.Coordinator(config, bench.folder / "filled") as single:
+            fill(bench, single, 0.9 * options.store_mb)
+            single.stop()
+        leader = cluster.add(config, start=False, data=single.data).start(wait=False)
+        leader.wait_until(lambda: is_ready(leader), timeout=600)
+        fill(bench, leader, 0.11 * options.store_mb)
         lag, began, peak_mb = rig.lag_buckets(leader), time.monotonic(), [0]
         node = cluster.add(config, start=False, workers=0).start(wait=False)
 
         def has_caught_up():
             peak_mb.append(rig.resident_mb([node.pid]))
-            with contextlib.suppress(ConnectionError):
-                return node.request("GET", "/readyz").status == 200
+            return is_ready(node)
 
         node.wait_until(has_caught_up, timeout=600)
-        took_s, lag_s = time.monotonic() - began, rig.lag_p99_s(lag, rig.lag_buckets(leader))
+        took_s, store = time.monotonic() - began, store_bytes(node)
+        assert store >= options.store_mb * 1e6, f"the node's store has only {store:,} bytes"
+        leader.wait_until(lambda: rig.lag_buckets(leader)[math.inf] >= lag[math.inf] + FEEDS)
+        lag_s = rig.lag_p99_s(lag, rig.lag_buckets(leader))
         total = leader.stats()["runs"]["succeeded"]
         leader.stop()
         assert cluster.leader().stats()["runs"]["succeeded"] >= total
-    met = took_s < 60 and max(peak_mb) < 300 and lag_s <= 3
+    met = took_s < 60 and max(peak_mb) < 300 and lag_s < 1
     print(f"an empty node took in {store / 1e6:,.0f} MB in {took_s:.1f} s with {max(peak_mb):.0f} "
-          f"MB of memory, and the leader's lag stayed within {lag_s:.2g} s: {rig.verdict(met)}")
+          f"MB of memory, and 99% of the leader's polls were within {lag_s:.2g} s of their "
+          f"time: {rig.verdict(met)}")
     return met
 
 
@@ -182,7 +215,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=parts, help=", ".join(parts))
     parser.add_argument("--workflows", type=int, default=1000)
-    parser.add_argument("--churn-s", type=int, default=180)
+    parser.add_argument("--churn-s", type=int, default=60)
     parser.add_argument("--store-mb", type=int, default=1000)
     options = parser.parse_args()
     with contextlib.ExitStack() as stack:
