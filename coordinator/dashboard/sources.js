@@ -8,14 +8,7 @@ import { sourceButtons } from "./source_actions.js";
 export const BROKEN_STATES = ["disabled", "failing"];
 export const SOURCE_STATES = [...BROKEN_STATES, "paused", "healthy"];
 
-/**
- * Reads one state after another. A cursor is STATE:NAME, of the last source shown.
- * @param {string[]} states
- * @param {Record<string, string>} parameters `after`, and filters of /v1/workflows.
- * @param {number} limit
- * @returns {Promise<{sources: any[], next: string | false}>}
- */
-export async function loadSources(states, { after, ...filters }, limit) {
+async function readByState(states, { after, ...filters }, limit) {
   const [, afterState, afterName] = after?.match(/^(\w+):(.*)$/) ?? [];
   const sources = [];
   for (const state of states.slice(Math.max(0, states.indexOf(afterState)))) {
@@ -28,6 +21,21 @@ export async function loadSources(states, { after, ...filters }, limit) {
   }
   const last = sources.length > limit && sources[limit - 1];
   return { sources: sources.slice(0, limit), next: last && `${last.state}:${last.name}` };
+}
+
+/**
+ * Reads one state after another. A cursor is STATE:NAME, of the last source shown.
+ * @param {string[]} states
+ * @param {Record<string, string>} parameters `after`, and filters of /v1/workflows.
+ * @param {number} limit
+ * @returns {Promise<{sources: any[], next: string | false}>}
+ */
+export async function loadSources(states, parameters, limit) {
+  const page = await readByState(states, parameters, limit);
+  // One that changes its state between two requests may be in neither, and so lose the focus.
+  const focused = document.activeElement.closest("tr:has(a[href^='#/sources/'])")?.dataset.key;
+  const isLost = focused && !page.sources.some(({ name }) => name === focused);
+  return isLost ? readByState(states, parameters, limit) : page;
 }
 
 function sourceSummary(source) {

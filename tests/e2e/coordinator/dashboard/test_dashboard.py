@@ -73,9 +73,22 @@ def test_sources_can_be_searched_paged_and_steered_by_keyboard(coordinator, orig
     page.type(Keys.ENTER)
     page.wait_text("#toast", "Polled:")
     page.type(Keys.TAB, Keys.ENTER)
-    page.wait_text("tbody .badge", "paused")
+    page.control("Resume news.s42")
     page.type(Keys.ENTER)
-    page.wait_text("tbody .badge", "healthy")
+    page.control("Pause news.s42")
+
+    # It is paused after the list has read the paused sources, and before it reads the healthy.
+    page.driver.execute_script("""const plain = fetch;
+        window.fetch = async (url, init) => {
+          if (url.includes("state=healthy")) {
+            window.fetch = plain;
+            await fetch("v1/workflows/news.s42/pause", {method: "POST"});
+          }
+          return plain(url, init);
+        }""")
+    page.refresh_now()
+    page.wait_text("tbody .badge", "paused")
+    assert page.value("document.activeElement.ariaLabel") == "Resume news.s42"
 
 
 def test_held_runs_can_be_released_and_cancelled_on_a_phone(coordinator, origin, page):
