@@ -19,13 +19,32 @@ Sha256 hash_sha256(Str data) {
     return hash;
 }
 
+static size_t hmac(const EVP_MD *method, Str key, Str data, unsigned char *out) {
+    unsigned size = 0;
+    return HMAC(method, key.data ? key.data : "", (int)key.len, (const unsigned char *)data.data,
+                data.len, out, &size)
+               ? size
+               : 0;
+}
+
 Sha256 hash_hmac_sha256(Str key, Str data) {
     Sha256 hash = {{0}};
     /* It fails only for want of memory, and a constant signature must never be accepted. */
-    if (!HMAC(EVP_sha256(), key.data ? key.data : "", (int)key.len,
-              (const unsigned char *)data.data, data.len, hash.bytes, NULL))
+    if (!hmac(EVP_sha256(), key, data, hash.bytes))
         abort();
     return hash;
+}
+
+size_t hash_hmac_named(Str method, Str key, Str data, unsigned char out[HMAC_MAX_SIZE]) {
+    static const struct {
+        const char *name;
+        const EVP_MD *(*get)(void);
+    } methods[] = {
+        {"sha1", EVP_sha1}, {"sha256", EVP_sha256}, {"sha384", EVP_sha384}, {"sha512", EVP_sha512}};
+    for (size_t i = 0; i < COUNT_OF(methods); i++)
+        if (str_is_nocase(method, methods[i].name))
+            return hmac(methods[i].get(), key, data, out);
+    return 0;
 }
 
 void hash_hex(const Sha256 *hash, char out[SHA256_HEX_SIZE]) {

@@ -10,6 +10,9 @@ typedef struct {
 
 Sha256 hash_sha256(Str data);
 Sha256 hash_hmac_sha256(Str key, Str data);
+enum { HMAC_MAX_SIZE = 64 };
+/* method is sha1, sha256, sha384 or sha512. Gives the size of the result, or 0 for any other. */
+size_t hash_hmac_named(Str method, Str key, Str data, unsigned char out[HMAC_MAX_SIZE]);
 void hash_hex(const Sha256 *hash, char out[SHA256_HEX_SIZE]);
 /* The first eight bytes of a hash, read big-endian. */
 uint64_t hash_short(const Sha256 *hash);

@@ -108,6 +108,20 @@ static void add_lanes(Buf *out, const LaneMeters *lanes) {
                (uint64_t)(lanes->oldest_ms / SECOND_MS));
 }
 
+static void add_websub(Buf *out, const WebsubMeters *websub) {
+    add_family(out, "websub_callbacks", "gauge", "Feeds that name a WebSub hub, by state.");
+    for (CallbackState state = 0; state < CALLBACK_STATE_COUNT; state++)
+        add_labelled(out, "websub_callbacks", "state", callback_state_name(state),
+                     websub->callbacks[state]);
+    add_family(out, "websub_pushes_total", "counter", "Pushes from hubs, by outcome.");
+    for (HubPushOutcome outcome = 0; outcome < HUB_PUSH_OUTCOME_COUNT; outcome++)
+        add_labelled(out, "websub_pushes_total", "outcome", hub_push_outcome_name(outcome),
+                     websub->pushes[outcome]);
+    add_single(out, "websub_failures_total", "counter",
+               "Requests to hubs that failed, were denied or were never verified.",
+               websub->failures);
+}
+
 static void add_machinery(Buf *out, const Meters *meters, const HostStats *host,
                           const Engine *engine, bool follows) {
     add_family(out, "build_info", "gauge", "Always 1, with the coordinator's version.");
@@ -149,6 +163,7 @@ void route_metrics(Call *call) {
     add_polls(&text, call->host->meters);
     add_runs(&text, call->host->meters, &host.runs);
     add_lanes(&text, &call->host->meters->lanes);
+    add_websub(&text, &call->host->meters->websub);
     add_machinery(&text, call->host->meters, &host, call_engine_if_up(call),
                   cluster_status_follows(call));
     cluster_status_add_metrics(&text, call);

@@ -38,3 +38,5 @@ CallFn route_workflow_why;
 CallFn route_runs, route_run, route_instances, route_run_command, route_runs_command;
 /* hooks.c */
 CallFn route_hook;
+/* websub_routes.c */
+CallFn route_websub_intent, route_websub_push;

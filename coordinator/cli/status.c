@@ -173,6 +173,17 @@ static void print_polls(const Value *polls, Arena *arena) {
     columns_print(&table);
 }
 
+static void print_websub(const Value *websub, Arena *arena) {
+    const char *state = value_get_text(websub, "state"), *hub = value_get_text(websub, "hub");
+    if (state)
+        show_field(0, "websub", terminal_style_of(state),
+                   arena_printf(arena, "%s%s%s; %s pushes, %s with a bad signature ignored", state,
+                                hub ? " at " : "", hub ? show_member(websub, "hub", arena) : "",
+                                show_member(websub, "pushes", arena),
+                                show_member(websub, "bad_signatures", arena))
+                       .data);
+}
+
 static void print_workflow(const Value *workflow, Arena *arena) {
     const char *state = show_member(workflow, "state", arena);
     const int64_t every_s = value_get_int(workflow, "every_s", 0);
@@ -192,6 +203,7 @@ static void print_workflow(const Value *workflow, Arena *arena) {
     show_field(0, "last error", STYLE_BAD, show_member(workflow, "last_error", arena));
     show_value(0, "hint", value_get(workflow, "hint"));
     show_value(0, "moved to", value_get(workflow, "moved_to"));
+    print_websub(value_get(workflow, "websub"), arena);
     static const char *const if_any[] = {"deferred", "missed"};
     for (size_t i = 0; i < COUNT_OF(if_any); i++)
         if (value_get_int(workflow, if_any[i], 0) > 0)

@@ -164,6 +164,7 @@ typedef struct Config {
     const ApiTokens *tokens;
     const char *tls_cert, *tls_key; /* each may be NULL */
     const char *store_key;          /* or NULL */
+    const char *public_url;         /* or NULL */
     Str policy_json;                /* see MESSAGE_POLICY */
     AlertRule alerts;
     BackupRule backup;
@@ -200,6 +201,8 @@ const WorkflowSpec *config_find(const Config *config, const char *name);
 /* The entry for host:port, else for the host, else for `*`, else the default. *name, if not NULL,
  * receives what is counted: host itself, or the bare host if that entry is the one that fits. */
 HostLimit config_host_limit(const Config *config, Str host, Str *name);
+/* The shortest `every` that the workflow's source may have. */
+int64_t config_min_every_ms(const Config *config, const WorkflowSpec *spec);
 
 /* These append what the option tables say: a JSON Schema for editors, and a plain-text reference.
  */

@@ -17,8 +17,8 @@ static const char *const beside_request[] = {
     "name",       "namespaces",   "on_delete", "on_edit",
     "on_failure", "on_match",     "on_return", "order",
     "overlap",    "path",         "remember",  "remove",
-    "selector",   "source_type",  "tz",        "where",
-    "xpath",
+    "selector",   "source_type",  "tz",        "websub",
+    "where",      "xpath",
 };
 
 static int compare_name(const void *name, const void *entry) {

@@ -87,6 +87,8 @@ void tokens_check_lists(Loader *loader, const Node *settings);
 
 /* The entry for host:port, else for the host alone, else NULL. */
 const HostEntry *hosts_find(const Loaded *loaded, Str host);
+/* floor_ms, or the host's min_every if that is lower. */
+int64_t hosts_min_every_ms(const Loaded *loaded, Str host, int64_t floor_ms);
 Str hosts_without_port(Str host);
 /* Notes that the config names this host, so it may be private. Gives a kept copy. */
 const char *hosts_trust(Loader *loader, Str host);

@@ -4,6 +4,7 @@
 
 #include "coordinator/config/quantity.h"
 #include "coordinator/store/backup.h"
+#include "proto/types/source_type.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>
@@ -33,6 +34,19 @@ const HostEntry *hosts_find(const Loaded *loaded, Str host) {
         bsearch(&host, loaded->hosts, loaded->host_count, sizeof *entry, compare_host);
     return entry ? entry
                  : bsearch(&bare, loaded->hosts, loaded->host_count, sizeof *entry, compare_host);
+}
+
+int64_t hosts_min_every_ms(const Loaded *loaded, Str host, int64_t floor_ms) {
+    const HostEntry *entry = hosts_find(loaded, host);
+    if (entry && !entry->min_every_ms)
+        entry = hosts_find(loaded, hosts_without_port(host));
+    return entry && entry->min_every_ms && entry->min_every_ms < floor_ms ? entry->min_every_ms
+                                                                          : floor_ms;
+}
+
+int64_t config_min_every_ms(const Config *config, const WorkflowSpec *spec) {
+    return hosts_min_every_ms(CONTAINER_OF(config, const Loaded, config), str_of(spec->host),
+                              source_type_of(spec->trigger->options)->min_every_ms);
 }
 
 /* In the form that a workflow's host has, or empty after a fault. */
@@ -117,6 +131,11 @@ static void check_settings(Loader *loader, const Section *section) {
         if (iscntrl((unsigned char)*c))
             report_fault(&loader->report, section_place(section, "contact"),
                          "Write it on one line.", "contact holds a control character");
+    const char *public_url = value_get_text(section->values, "public_url");
+    if (public_url && strpbrk(public_url, "?#@"))
+        report_fault(&loader->report, section_place(section, "public_url"),
+                     "Write https://picket.example.com, perhaps with a path. Hubs are told it.",
+                     "public_url cannot have a user, a query or a fragment");
     check_ranges(loader, section_node(section, "allow_private"),
                  value_get(section->values, "allow_private"));
 }
@@ -144,6 +163,7 @@ const Value *settings_read(Loader *loader, Pair section, Value *policy) {
     config->keep_runs_ms = value_get_int(values, "keep_runs", 0);
     config->backup = read_backup(loader, &settings, value_get(values, "backup"));
     config->store_key = value_get_text(values, "store_key");
+    config->public_url = value_get_text(values, "public_url");
     config->tls_cert = value_get_text(value_get(values, "tls"), "cert");
     config->tls_key = value_get_text(value_get(values, "tls"), "key");
     const Value *ranges = value_get(values, "allow_private");

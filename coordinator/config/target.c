@@ -80,15 +80,8 @@ Target target_of(const TriggerText *text, const TriggerPlan *plan) {
 
 static void check_floor(Loader *loader, const TriggerText *text, int64_t floor_ms,
                         const WorkflowSpec *spec) {
-    const HostEntry *entry = hosts_find(loader->result, str_of(spec->host));
     const int64_t every_ms = spec->trigger->every_ms;
-    const HostEntry *bare =
-        entry ? hosts_find(loader->result, hosts_without_port(str_of(spec->host))) : NULL;
-    const int64_t lowered = entry && entry->min_every_ms ? entry->min_every_ms
-                            : bare                       ? bare->min_every_ms
-                                                         : 0;
-    if (lowered && lowered < floor_ms)
-        floor_ms = lowered;
+    floor_ms = hosts_min_every_ms(loader->result, str_of(spec->host), floor_ms);
     if (!every_ms || every_ms >= floor_ms)
         return;
     const Node *node = trigger_option(text, "every");

@@ -73,6 +73,7 @@ Value *engine_describe_workflow(Engine *engine, const Workflow *workflow, bool d
     value_set_text(arena, map, "title", spec->source_title);
     value_set_text(arena, map, "category", spec->source_category);
     remarks_describe(workflow, map, arena);
+    websub_describe(workflow, map, arena, now);
     if (!detail)
         return map;
     value_set(arena, map, "polls", poll_log_describe(workflow, arena));

@@ -140,6 +140,8 @@ Engine *engine_new(Store *store, const Config *layers, Meters *meters, EngineIo 
         registry_new(events, parts->fleet, config_total(layers), hash_next_random(parts->random));
     parts->health = health_new(events, parts->catalog, parts->registry, parts->alerts);
     parts->tasks = tasks_new(events, meters, parts->fleet, parts->registry, config, on_due, engine);
+    parts->websub =
+        websub_new(events, meters, parts->fleet, parts->tasks, config, hash_mix(seed, 1));
     lifecycle_load(parts, layers);
     config_versions_add(store, config, false, now);
     if (meters->attention[ATTENTION_RELOAD_REFUSED] == 0)
@@ -157,6 +159,7 @@ void engine_destroy(Engine **engine) {
     tasks_stop(parts->tasks, true);
     event_end(parts->events);
     events_abandon(parts->events);
+    websub_destroy(&parts->websub);
     runs_destroy(&parts->runs);
     alerts_destroy(&parts->alerts);
     deliveries_destroy(&self->deliveries);
@@ -178,6 +181,7 @@ Value *engine_configure(Engine *engine, const Config *layers, Arena *arena, Now 
     event_begin(parts->events, now);
     const uint64_t version = config_versions_add(parts->store, config, true, now);
     tasks_configure(parts->tasks, config);
+    websub_configure(parts->websub, config);
     fleet_set_policy(parts->fleet, config->policy_json);
     Value *report = lifecycle_reload(parts, layers, arena);
     value_set_int(arena, report, "version", (int64_t)version);
@@ -224,6 +228,11 @@ static int64_t tick_fleet(Engine *engine, Now now) {
 static int64_t tick_tasks(Engine *engine, Now now) {
     (void)now;
     return tasks_tick(engine->parts.tasks);
+}
+
+static int64_t tick_websub(Engine *engine, Now now) {
+    (void)now;
+    return websub_tick(engine->parts.websub);
 }
 
 static int64_t tick_chores(Engine *engine, Now now) {
@@ -283,7 +292,10 @@ int64_t engine_tick(Engine *engine, Now now) {
     if (store_failure(parts->store))
         return NEVER_MS;
     run_stage(engine, tick_fleet, now);
-    int64_t next_ms = run_stage(engine, tick_tasks, now);
+    int64_t next_ms = websub_is_in_use(parts->websub) && !tasks_are_stopping(parts->tasks)
+                          ? run_stage(engine, tick_websub, now)
+                          : NEVER_MS;
+    next_ms = sooner(next_ms, run_stage(engine, tick_tasks, now));
     for (size_t i = 0; i < COUNT_OF(new_work) && !tasks_are_stopping(parts->tasks); i++)
         next_ms = sooner(next_ms, run_stage(engine, new_work[i], now));
     events_release(parts->events);

@@ -74,6 +74,7 @@ static void start(LifecyclePass *pass, const WorkflowSpec *spec, size_t slot, Wo
     Workflow *workflow = registry_add(parts->registry, spec, stored);
     CHECK(workflow->slot == slot);
     remarks_add(parts, workflow);
+    websub_bind(parts->websub, workflow);
     if (is_back && (workflow->paused || workflow->health.disabled))
         log_warn(spec->name, "is back in the config, and still %s; `picket resume %s` starts it",
                  workflow_state_name(workflow_state(workflow)), spec->name);
@@ -142,6 +143,7 @@ static void edit(LifecyclePass *pass, Workflow *workflow, const WorkflowSpec *sp
     const Parts *parts = pass->parts;
     const WorkflowSpec *was = workflow->spec;
     registry_bind_spec(parts->registry, workflow, spec);
+    websub_bind(parts->websub, workflow);
     if (was->selection_hash != spec->selection_hash)
         registry_note_edit(parts->registry, spec->definition);
     if (!trigger_differs(was, spec) && !deserves_retry(workflow, was) &&
@@ -160,6 +162,7 @@ static void stop(LifecyclePass *pass, Workflow *workflow) {
     tasks_unschedule(parts->tasks, workflow);
     health_clear_alerts(parts->health, workflow->spec->name);
     remarks_remove(parts, workflow);
+    websub_unbind(parts->websub, workflow);
     registry_remove(parts->registry, workflow);
     count_one(pass);
 }

@@ -6,6 +6,7 @@
 #include "coordinator/engine/engine.h"
 #include "coordinator/engine/health.h"
 #include "coordinator/engine/tasks.h"
+#include "coordinator/engine/websub.h"
 #include "coordinator/metrics/meters.h"
 
 typedef struct {
@@ -19,6 +20,7 @@ typedef struct {
     Registry *registry;
     Health *health;
     Tasks *tasks;
+    Websub *websub;
     uint64_t *random;            /* for hash_next_random */
     DiffOffloadFn *offload_diff; /* or NULL */
     void *edge;                  /* its context */

@@ -96,6 +96,8 @@ void read_task_start(Task *task, Worker *worker) {
     gate_read_count_edits(read->gate_read, registry_edit_counts(read->parts->registry));
     read->began_ms = gate.now.wall_ms;
     read->from_the_top = request.poll.resume.len == 0;
+    read->finds_hub =
+        !type_of(read)->explain && websub_prepare_poll(task->workflow, worker, &request.poll);
     poll_request_complete(gate.spec, poll_log_since_ms(task->workflow, gate.now), gate.now,
                           &read->arena, &request.poll);
     task_send(task, worker, &request);
@@ -137,6 +139,8 @@ static void decide(ReadTask *read, const End *end) {
     const uint64_t last_id = runs_counts(gate.runs).last_id;
     gate_read_end(&gate, read->gate_read, end);
     parts_count_runs(read->parts, last_id);
+    if (read->finds_hub && end->status == END_READ)
+        websub_note_links(read->parts->websub, task->workflow, end->hub, end->topic);
     read->result = type_of(read)->ended(read, end);
     if (end->status == END_FAILED)
         finish(read);

@@ -19,6 +19,7 @@ struct ReadTask {
     GateRead *gate_read; /* from TASK_OUT on */
     int64_t began_ms;    /* on the wall clock */
     bool from_the_top;   /* it does not take up a read that paging cut short */
+    bool finds_hub;
     /* In TASK_ENDED: first perhaps the diff that the gate waits for, with the end; then the result.
      */
     DiffWork *diff;

@@ -29,6 +29,7 @@ void engine_settle_stored(Engine *engine, const StoredSet *set, const StoreKey *
     const Parts *parts = engine_parts(engine);
     event_begin(parts->events, now);
     stored_table_write(parts->store, key, &set->changes);
+    websub_set_key(parts->websub, key ? &key->secret : NULL);
     event_end(parts->events);
 }
 

@@ -115,6 +115,8 @@ void tasks_schedule(Tasks *tasks, Workflow *workflow, int64_t due_ms) {
         return;
     if (trigger->cron)
         due_ms = cron_due_ms(workflow, event_now(tasks->events));
+    if (workflow->tasks.hastened && workflow->health.failures == 0 && due_ms > now_ms(tasks))
+        due_ms = now_ms(tasks);
     PoolLine *line = line_for(tasks, workflow);
     if (line != workflow->tasks.line)
         tasks_unschedule(tasks, workflow);
@@ -129,6 +131,17 @@ void tasks_schedule_soon(Tasks *tasks, Workflow *workflow, int64_t due_ms) {
     const Trigger *trigger = workflow->spec->trigger;
     const int64_t moment_ms = trigger->every_ms < SECOND_MS ? trigger->every_ms : SECOND_MS;
     tasks_schedule(tasks, workflow, trigger->kind == TRIGGER_STREAM ? due_ms : due_ms + moment_ms);
+}
+
+bool tasks_hasten(Tasks *tasks, Workflow *workflow) {
+    const Task *own = workflow->tasks.own;
+    if (workflow->tasks.hastened || workflow_state(workflow) != WORKFLOW_HEALTHY ||
+        (own && own->state < TASK_OUT))
+        return false;
+    workflow->tasks.hastened = true;
+    if (workflow->tasks.timer.place)
+        tasks_schedule(tasks, workflow, workflow->tasks.due_ms);
+    return true;
 }
 
 uint64_t tasks_source_hash(const Tasks *tasks, const Workflow *workflow) {
@@ -434,6 +447,8 @@ void task_close(Task *task) {
 void task_send(Task *task, Worker *worker, Message *request) {
     CHECK(task->state == TASK_QUEUED);
     task->state = TASK_OUT;
+    if (!task->type->extra)
+        task->workflow->tasks.hastened = false;
     request->poll.standing = task->job.standing;
     fetches_send(&task->tasks->fetches, &task->seat, &request->poll);
     fleet_start(task->tasks->fleet, &task->job, worker, request);

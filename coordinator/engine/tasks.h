@@ -72,6 +72,10 @@ void tasks_schedule(Tasks *tasks, Workflow *workflow, int64_t due_ms);
 /* The same after an operator's command or edit. A `poll` that follows it at once is the one that
  * reports its effect, as this one is due a moment later than asked. */
 void tasks_schedule_soon(Tasks *tasks, Workflow *workflow, int64_t due_ms);
+/* The source has news: a poll is due now, or after the one that is out. It waits for its host as
+ * any other, and a source that is failing keeps to its next turn. Gives whether that adds a poll.
+ */
+bool tasks_hasten(Tasks *tasks, Workflow *workflow);
 /* Stands for the workflow's source: the same for those that can share a fetch, and after a restart,
  * but not for another store. */
 uint64_t tasks_source_hash(const Tasks *tasks, const Workflow *workflow);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 /* Part of the store's format. */
-enum { FLAG_PAUSED = 1, FLAG_DISABLED = 2, FLAG_PROMPT = 4, FLAG_STALLED = 8 };
+enum { FLAG_PAUSED = 1, FLAG_DISABLED = 2, FLAG_PROMPT = 4, FLAG_STALLED = 8, FLAG_NO_HUB = 16 };
 
 void workflow_destroy(Workflow **workflow) {
     if (!*workflow)
@@ -45,6 +45,7 @@ void workflow_save(Store *store, const char *name, Workflow *workflow) {
     const size_t key_len = bytes.len;
     record_add_uint(&bytes, (workflow->paused ? FLAG_PAUSED : 0U) |
                                 (workflow->health.disabled ? FLAG_DISABLED : 0U) |
+                                (workflow->websub.names_no_hub ? FLAG_NO_HUB : 0U) |
                                 (workflow->tasks.standing == STANDING_PROMPT ? FLAG_PROMPT : 0U) |
                                 (workflow->tasks.standing == STANDING_STALLED ? FLAG_STALLED : 0U));
     record_add_uint(&bytes, workflow->health.failures);
@@ -83,6 +84,7 @@ Workflow *workflow_decode(Store *store, Str record) {
     const uint64_t flags = record_uint(&reader);
     workflow->paused = flags & FLAG_PAUSED;
     workflow->health.disabled = flags & FLAG_DISABLED;
+    workflow->websub.names_no_hub = flags & FLAG_NO_HUB;
     workflow->tasks.standing = flags & FLAG_PROMPT    ? STANDING_PROMPT
                                : flags & FLAG_STALLED ? STANDING_STALLED
                                                       : STANDING_ORDINARY;

@@ -45,6 +45,7 @@ struct Workflow {
         uint8_t crashes;  /* of workers that held its poll, in a row */
         uint8_t standing; /* a Standing; stored */
         bool refused;     /* its last poll was, for a rate limit */
+        bool hastened;    /* the source has had news since its last poll was sent */
         uint32_t took_ms; /* what the source took over its last poll */
     } tasks;
 
@@ -70,6 +71,12 @@ struct Workflow {
     struct {
         uint8_t reconnects;
     } streams;
+
+    struct {
+        bool wanted;       /* its feed may have a callback */
+        bool names_no_hub; /* stored: as its feed was last parsed */
+    } websub;
+    struct CallbackUser *callback_user; /* websub's too; NULL unless there is a callback */
 
     struct {
         bool changed;

@@ -58,3 +58,13 @@ const char *poll_outcome_name(PollOutcome outcome) {
     static const char *const names[] = {"read", "unchanged", "not_modified", "failed"};
     return names[outcome];
 }
+
+const char *callback_state_name(CallbackState state) {
+    static const char *const names[CALLBACK_STATE_COUNT] = {"pending", "active", "failing"};
+    return names[state];
+}
+
+const char *hub_push_outcome_name(HubPushOutcome outcome) {
+    static const char *const names[HUB_PUSH_OUTCOME_COUNT] = {"accepted", "bad_signature", "gone"};
+    return names[outcome];
+}

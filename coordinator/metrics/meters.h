@@ -35,6 +35,27 @@ typedef struct {
     int64_t oldest_ms; /* how long the oldest step has waited */
 } LaneMeters;
 
+typedef enum {
+    CALLBACK_PENDING,
+    CALLBACK_ACTIVE,
+    CALLBACK_FAILING,
+    CALLBACK_STATE_COUNT
+} CallbackState;
+typedef enum {
+    HUB_PUSH_ACCEPTED,
+    HUB_PUSH_BAD_SIGNATURE,
+    HUB_PUSH_GONE,
+    HUB_PUSH_OUTCOME_COUNT
+} HubPushOutcome;
+
+const char *callback_state_name(CallbackState state);
+const char *hub_push_outcome_name(HubPushOutcome outcome);
+
+typedef struct {
+    uint64_t callbacks[CALLBACK_STATE_COUNT]; /* as things stand */
+    uint64_t pushes[HUB_PUSH_OUTCOME_COUNT], failures;
+} WebsubMeters;
+
 typedef struct {
     uint64_t polls[POLL_OUTCOME_COUNT];
     uint64_t runs_created, deliveries_ok, deliveries_failed, workers_lost;
@@ -47,4 +68,5 @@ typedef struct {
     uint64_t attention[ATTENTION_KIND_COUNT];
     uint64_t items_deferred;
     LaneMeters lanes;
+    WebsubMeters websub;
 } Meters;

@@ -8,19 +8,34 @@ static KeySources key_sources(const Server *server, const Config *config) {
     return (KeySources){config->store_key, server->options->data_dir, server->cluster != NULL};
 }
 
+/* With nothing sealed, a new key costs only that each hub is asked again, and polls need none. */
+static bool find_key_for_websub(Store *store, KeySources sources, StoreKey *out) {
+    Error err;
+    if (store_key_unlock(store, sources, out, &err) == 0 ||
+        store_key_create(sources, out, &err) == 0)
+        return true;
+    log_warn(NULL, "WebSub has no key to sign with: %s",
+             sources.clustered ? "a cluster needs settings.store_key" : err.message);
+    return false;
+}
+
 int server_copy_stored(Server *server, const Config *config, StoredLayer *out, Error *err) {
     Store *store = disk_store(server->disk);
     stored_set_copy(&out->set, store);
     out->engines = server->engines;
     out->has_key = out->set.entries.count > 0;
-    if (!out->has_key)
+    if (!out->has_key && !config->public_url)
         return 0;
     if (server->engine && server->has_key &&
         str_equal(str_of(config->store_key), str_of(server->config->store_key))) {
         out->key = server->key;
+        out->has_key = true;
         return 0;
     }
-    return store_key_unlock(store, key_sources(server, config), &out->key, err);
+    if (out->has_key)
+        return store_key_unlock(store, key_sources(server, config), &out->key, err);
+    out->has_key = find_key_for_websub(store, key_sources(server, config), &out->key);
+    return 0;
 }
 
 bool server_stored_is_stale(const Server *server, const StoredLayer *layer) {

@@ -27,6 +27,7 @@ typedef enum {
     TABLE_LANE = 'l',
     TABLE_STORED = 'T',
     TABLE_AUDIT = 'A',
+    TABLE_CALLBACK = 'H',
 } Table;
 
 /* A key of fixed-size parts. Hash a name before it goes in. */

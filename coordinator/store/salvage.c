@@ -97,6 +97,8 @@ static const char *contents_at(Str key, const char *if_no_key) {
         return "stored workflows";
     case TABLE_AUDIT:
         return "the audit log";
+    case TABLE_CALLBACK:
+        return "WebSub callbacks";
     case TABLE_CONFIG:
         return "config versions";
     case TABLE_WORKFLOW:

@@ -61,6 +61,8 @@ static const Option trigger[] = {
      .only = SOURCE_POLLED},
     {"tz", OPTION_TEXT, "UTC", .help = "The time zone of `cron`, and of dates that name none.",
      .flags = OPTION_SELECTS, .only = SOURCE_POLLED},
+    {"websub", OPTION_BOOL, .help = "false keeps a feed from being subscribed at its WebSub hub.",
+     .only = SOURCE_REQUESTS},
     {"overlap", OPTION_DURATION, "5m",
      .help = "How far before the last complete read poll.since lies.", .flags = OPTION_ZERO_OK,
      .only = SOURCE_REQUESTS},

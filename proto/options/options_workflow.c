@@ -83,6 +83,7 @@ static const Option settings[] = {
      .table = &options_token},
     {"store_key", OPTION_CREDENTIAL,
      .help = "Encrypts stored workflows, in place of a key file in the data folder."},
+    {"public_url", OPTION_URL, .help = "Where WebSub hubs reach the API. Turns WebSub on."},
     {"tls", OPTION_GROUP, .help = "Serves the API over HTTPS.", .table = &options_tls},
     {"backup", OPTION_GROUP, .help = "Backs the store up on a schedule.", .table = &options_backup},
     {"allow_private", OPTION_TEXTS,

@@ -1,4 +1,4 @@
-add_library(sim_world OBJECT cluster.c fake_worker.c main.c sim.c stored.c)
+add_library(sim_world OBJECT cluster.c fake_worker.c hub.c main.c sim.c stored.c)
 target_link_libraries(sim_world PUBLIC coordinator)
 target_sources(sim_world INTERFACE $<TARGET_OBJECTS:sim_world>)
 
@@ -87,6 +87,11 @@ picket_fault(never_in_step coordinator/schedule/timing.c
   "return tick_ms;"
   "return latest_ms;"
   "one request an interval")
+
+picket_fault(push_in_poll_lost coordinator/engine/tasks.c
+  "workflow->tasks.hastened = true;"
+  "workflow->tasks.hastened = !own;"
+  "a push was not followed")
 
 picket_fault(pool_ignored coordinator/fleet/jobs.c
   "!worker_pool_equal(&worker->pool, &needs.pool)"

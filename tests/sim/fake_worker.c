@@ -66,6 +66,8 @@ void fake_worker_beat(Sim *sim, size_t worker) {
 }
 
 static void deliver(Sim *sim, size_t worker, const Message *job) {
+    if (sim_hub_take_request(sim, worker, job))
+        return;
     CLEANUP(arena_free) Arena arena = {0};
     const bool refused = sim->stormy && sim_chance(sim, 10);
     if (!refused)

@@ -24,7 +24,8 @@ enum { REMEMBER = 3, ROWS = 6, BASELINE_ITEMS = 4 };
     "      on_failure: next_tick, remember: 3, forget_after: 10s}}\n" STEPS_OF(label)
 
 #define CONFIG(every, label, more, of_channel, of_connection)                                      \
-    "settings: {keep_runs: 3h, hosts: {sim.test: {min_every: 1s, concurrency: 2}}}\n"              \
+    "settings: {keep_runs: 3h, public_url: 'http://picket.test',\n"                                \
+    "  hosts: {sim.test: {min_every: 1s, concurrency: 2}}}\n"                                      \
     "channels: {hook: {type: webhook, url: 'http://in.test/'" of_channel                           \
     "}, log: {type: file, path: log}}\n"                                                           \
     "connections: {db: {url: 'sqlite:db'" of_connection "}}\n"                                     \
@@ -217,6 +218,7 @@ static Workflow *find_workflow(const Sim *sim, SourceKind kind) {
 }
 
 void model_ask(Sim *sim) {
+    sim_hub_call(sim);
     sim_stored_edit(sim);
     Source *page = &sim->sources[SOURCE_PAGE], *hook = &sim->sources[SOURCE_HOOK];
     if (!page->asking && (!page->has_baseline || (sim->stormy && sim_chance(sim, 5)))) {
@@ -301,6 +303,10 @@ bool model_is_complete(const Sim *sim, Buf *why) {
         buf_add_text(why, "the feed's two workflows never came to one request an interval");
         return false;
     }
+    if (!sim_hub_is_done(sim)) {
+        buf_add_text(why, "the feed's hub never came to push");
+        return false;
+    }
     return true;
 }
 
@@ -309,8 +315,8 @@ RunCounts model_run_counts(const Sim *sim) {
 }
 
 size_t model_key_bound(const Sim *sim) {
-    /* Workflows and their lists, the two config texts, and a few counters. */
-    enum { FIXED_KEYS = 18, STORED_KEYS = 5 };
+    /* Workflows and their lists, the two config texts, a callback, and a few counters. */
+    enum { FIXED_KEYS = 19, STORED_KEYS = 5 };
     /* Each name that the stored source has had leaves a mark for its delivery ids. */
     size_t bound = FIXED_KEYS + STORED_KEYS + sim->loads + sim->renames;
     for (SourceKind kind = 0; kind < SOURCE_HOOK; kind++) {

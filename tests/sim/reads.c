@@ -109,8 +109,10 @@ static void read_source(Sim *sim, size_t worker, const Message *job) {
                                                                      : SOURCE_PAGE;
     if (poll->revision > sim->workers[worker].revision)
         sim_fail(sim, "a worker was asked for a revision that it does not know");
-    if (kind == SOURCE_FEED && !(poll->flags & POLL_RIDES))
+    if (kind == SOURCE_FEED && !(poll->flags & POLL_RIDES)) {
         note_request(sim, poll);
+        sim_hub_note_poll(sim);
+    }
     const Source *source = &sim->sources[kind];
     uint64_t hash = 1;
     for (uint32_t i = 0; i < source->count; i++)
@@ -119,6 +121,10 @@ static void read_source(Sim *sim, size_t worker, const Message *job) {
     if (kind == SOURCE_FEED)
         buf_printf(&etag, "%" PRIx64, hash);
     End end = {.etag = buf_str(&etag), .body_hash = hash};
+    if (kind == SOURCE_FEED && (poll->flags & POLL_FIND_HUB)) {
+        end.hub = STR("http://hub.test/");
+        end.topic = STR(SIM_TOPIC);
+    }
     if (etag.len > 0 && str_equal(poll->etag, end.etag))
         end.status = END_NOT_MODIFIED;
     else if (poll->body_hash == hash)

@@ -50,6 +50,13 @@ typedef struct {
 } FeedRhythm;
 
 typedef struct {
+    char asked[64], verified[64]; /* the tokens of callbacks */
+    size_t loads;
+    int64_t pushed_ms; /* of the push that no poll has followed yet, or 0 */
+    unsigned followed;
+} FakeHub;
+
+typedef struct {
     bool joined;
     uint32_t revision;
     uint64_t session;
@@ -105,6 +112,7 @@ typedef struct {
     FakeWorker workers[WORKERS];
     Source sources[SOURCE_COUNT];
     FeedRhythm rhythm;
+    FakeHub hub;
     GateModel *gate; /* in place of sources, in simulate_gate */
     uint64_t runs_seen;
     char failure[256];
@@ -151,6 +159,17 @@ void fake_worker_restart(Sim *sim, size_t worker);
 /* stored.c */
 void sim_stored_compile(Sim *sim, StoredSet *set);
 void sim_stored_edit(Sim *sim);
+void sim_stored_give_key(Sim *sim);
+
+/* hub.c */
+#define SIM_TOPIC "http://sim.test/feed"
+/* Gives false if the action is not for the hub. */
+bool sim_hub_take_request(Sim *sim, size_t worker, const Message *job);
+/* A request for the feed has been read, and is not answered yet. */
+void sim_hub_note_poll(Sim *sim);
+/* Verifies and pushes. The engine is up. */
+void sim_hub_call(Sim *sim);
+bool sim_hub_is_done(const Sim *sim);
 
 /* model.c, for reads.c */
 const Value *model_item(const Source *source, uint32_t thing, Arena *arena);

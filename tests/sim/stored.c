@@ -23,6 +23,10 @@ void sim_stored_compile(Sim *sim, StoredSet *set) {
         sim_fail(sim, "the stored workflows do not compile: %s", report.data);
 }
 
+void sim_stored_give_key(Sim *sim) {
+    engine_settle_stored(sim->engine, &(StoredSet){0}, &key, sim->now);
+}
+
 static int put(Sim *sim, StoredEdit *edit, const char *name, const char *was, Error *err) {
     const unsigned variant = sim_pick(sim, 3);
     return stored_edit_put(

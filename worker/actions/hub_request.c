@@ -30,7 +30,11 @@ static void on_response(Job *job, const HttpResponse *response, void *context) {
     HubVisit *visit = context;
     Error err;
     if (response->error.code) {
-        job_fail(job, &response->error);
+        err = response->error;
+        /* The other hints name options of a trigger, which do not apply here. */
+        if (!strstr(err.hint, "settings."))
+            err.hint[0] = '\0';
+        job_fail(job, &err);
     } else if (response->status != 307 && response->status != 308) {
         Outcome outcome = step_http_outcome(job, visit->url.text, response, STR(""));
         outcome.hint = STR("");

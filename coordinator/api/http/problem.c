@@ -17,6 +17,7 @@ static const struct {
     {STATUS_BAD_METHOD, "Method Not Allowed"},
     {STATUS_TIMEOUT, "Request Timeout"},
     {STATUS_CONFLICT, "Conflict"},
+    {STATUS_GONE, "Gone"},
     {STATUS_PRECONDITION_FAILED, "Precondition Failed"},
     {STATUS_TOO_LARGE, "Content Too Large"},
     {STATUS_BAD_MEDIA_TYPE, "Unsupported Media Type"},

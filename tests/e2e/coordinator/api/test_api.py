@@ -11,8 +11,9 @@ import urllib.parse
 import jsonschema
 import pytest
 
-from support import ROOT, Feed, Response, write_config
+from support import ROOT, Feed, Response, free_port, write_config
 from support.hooks import HOOK_TOKEN, hook_workflow, push
+from support.websub import Hub, HubFeed, websub_config
 
 
 def feed_workflow(url, **options):
@@ -75,17 +76,24 @@ class DescribedApi:
 
 def test_every_route_answers_as_the_openapi_file_says(coordinator, origin, tmp_path):
     feed = Feed("one", "two")
-    config = {"workflows": {
+    hub, port = Hub(origin), free_port()
+    config = {"settings": websub_config(port, {})["settings"], "workflows": {
         "feed": feed_workflow(origin.serve("/feed", feed)),
+        "pushed": feed_workflow(origin.serve("/pushed", HubFeed(hub.url, "https://a.test/"))),
         "broken": feed_workflow(origin.url("/missing")),
         "group": many_sources({"a": origin.url("/feed")}),
         "orders": hook_workflow([{"id": "call", "http": {"url": origin.url("/gone")}}],
                                 trigger={"correlationExpression": "$.id"}),
         "slow": hook_workflow([{"wait": "1h"}]),
     }}
-    picket = coordinator(config)
+    picket = coordinator(config, port=port)
     api, bearer = DescribedApi(picket), {"Authorization": f"Bearer {HOOK_TOKEN}"}
 
+    token = hub.wait_verified().callback.split("/")[-1]
+    api("get", "/websub/{token}", token,
+        query={"hub.mode": "subscribe", "hub.topic": "https://a.test/", "hub.challenge": "c"})
+    api("post", "/websub/{token}", token, 202, body="news")
+    assert api("get", "/v1/workflows/{name}", "pushed")["websub"]
     for name in ("feed", "broken", "group"):
         for command in ("poll", "why", "pause", "resume", "reset"):
             api("post", "/v1/workflows/{name}/" + command, name)

@@ -51,7 +51,8 @@ def test_every_route_but_health_and_hooks_needs_the_right_token(coordinator):
     picket = coordinator({"settings": TOKENS, "workflows": HOOK_ONLY}, token=TOKENS["api_token"])
     routes = [(method.upper(), route)
               for route, methods in picket.get("/openapi.json")["paths"].items()
-              for method in methods if route not in ("/healthz", "/readyz", "/hooks/{name}")]
+              for method in methods
+              if route not in ("/healthz", "/readyz", "/hooks/{name}", "/websub/{token}")]
     assert len(routes) > 25
     for method, route in routes:
         url = picket.url + route.format(name="hook", id=1, version=1)

@@ -24,6 +24,8 @@ RULES = {
     "GET /metrics": ("read", FILTERED, None),
     "GET /openapi.json": ("read", NAMELESS, None),
     "POST /hooks/{name}": (None, NAMELESS, None),
+    "GET /websub/{token}": (None, NAMELESS, None),
+    "POST /websub/{token}": (None, NAMELESS, None),
     "GET /v1/me": ("read", NAMELESS, None),
     **{f"GET /v1/{name}": ("read", FILTERED, None) for name in (
         "stats", "stats/history", "hosts", "channels", "workers", "workflows", "groups", "causes",
