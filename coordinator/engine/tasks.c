@@ -424,6 +424,7 @@ void task_open(Tasks *tasks, Task *task, const TaskType *type, Workflow *workflo
     if (urgent)
         task->due_ms = now_ms(tasks);
     task->job.type = &type->job;
+    task->job.endless = type->endless;
     DL_APPEND(tasks->all, task);
     if (type->watch)
         heap_set(&tasks->watches, &task->watch, now_ms(tasks) + SECOND_MS);
@@ -596,7 +597,7 @@ static void send_riders(Tasks *tasks, Task *lead, Worker *worker) {
     FetchSeat *seat, *next;
     DL_FOREACH_SAFE(lead->seat.riders, seat, next) {
         Task *rider = task_in(seat);
-        if (!worker || needs_of(rider->workflow, BUDGET_NONE).revision > worker->revision ||
+        if (!worker || needs_of(rider->workflow, BUDGET_POLLS).revision > worker->revision ||
             !fetch_is_same(lead->workflow->spec, rider->workflow->spec)) {
             let_go(rider);
             continue;

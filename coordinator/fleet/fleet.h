@@ -48,12 +48,13 @@ typedef struct {
     FleetJob *jobs;
 } Worker;
 
-/* Lives inside its owner, who sets the first four fields while it is not out. */
+/* Lives inside its owner, who sets the first five fields while it is not out. */
 struct FleetJob {
     const JobType *type;
     JobBudget budget;
     Standing standing;
     bool suspect; /* may be what crashes workers, so each worker gets one such at a time */
+    bool endless; /* a stream, which a worker that drains would never finish */
     uint64_t id;
     Worker *worker; /* NULL unless it is out */
     uint32_t chunks;

@@ -198,7 +198,7 @@ void jobs_lose_all(Fleet *fleet, Worker *worker, Loss loss, Now now) {
 
 static FleetJob *first_endless(const Worker *worker) {
     FleetJob *job = worker->jobs;
-    while (job && job->budget != BUDGET_NONE)
+    while (job && !job->endless)
         job = job->next;
     return job;
 }

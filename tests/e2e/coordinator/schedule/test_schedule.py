@@ -71,7 +71,7 @@ def test_backoff_doubles_up_to_an_hour_and_a_success_resets_it(origin, watching)
         running.poll("w")
     origin.serve("/feed", Feed())
     assert running.poll("w")["ok"]
-    assert 100 < wait_s(running) <= 301
+    assert 117 < wait_s(running) <= 301
     assert running.workflow("w")["failures"] == 0
 
 
@@ -79,7 +79,7 @@ def test_next_tick_keeps_the_interval_after_failures(origin, watching):
     running = watching({"url": origin.serve("/feed", status=500), "every": "5m"})
     for _ in range(3):
         assert not running.poll("w")["ok"]
-    assert 100 < wait_s(running) <= 301
+    assert 117 < wait_s(running) <= 301
     assert running.workflow("w")["state"] == "failing"
 
 

@@ -101,6 +101,20 @@ def test_a_worker_that_dies_with_the_fetch_costs_one_more_request(origin, coordi
     assert len(origin.requests) == 2
 
 
+def test_a_worker_that_drains_finishes_the_fetch_for_all(origin, coordinator, cleanup):
+    held = Held(Feed("one"), cleanup)
+    url = origin.serve("/feed", held)
+    running = coordinator(config_of({name: {"url": url, "every": "1h"} for name in "abc"}),
+                          workers=2)
+    origin.wait_requests(1)
+    busy, = [worker for worker in running.get("/v1/workers")["workers"] if worker["in_flight"]]
+    running.wait_until(lambda: len(running.stats()["workers"]) == 2)
+    running.post(f"/v1/workers/{busy['name']}/drain")
+    held.open.set()
+    running.wait_runs(3)
+    assert len(origin.requests) == 1
+
+
 def test_many_on_a_url_that_hangs_hold_one_slot_of_its_host(origin, coordinator, cleanup):
     held = Held(Feed(), cleanup)
     url = origin.serve("/hangs", held)
