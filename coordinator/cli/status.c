@@ -184,9 +184,14 @@ static void print_websub(const Value *websub, Arena *arena) {
                        .data);
 }
 
+static void print_interval(const char *label, const Value *seconds, Arena *arena) {
+    if (value_kind(seconds) == VALUE_NUMBER)
+        show_field(0, label, STYLE_PLAIN,
+                   show_duration((int64_t)(value_to_double(seconds, 0) * SECOND_MS + 0.5), arena));
+}
+
 static void print_workflow(const Value *workflow, Arena *arena) {
     const char *state = show_member(workflow, "state", arena);
-    const int64_t every_s = value_get_int(workflow, "every_s", 0);
     show_value(0, "workflow", value_get(workflow, "name"));
     print_counts("sources", value_get(workflow, "sources"), arena);
     show_value(0, "showing", value_get(workflow, "source"));
@@ -194,7 +199,11 @@ static void print_workflow(const Value *workflow, Arena *arena) {
     show_value(0, "title", value_get(workflow, "title"));
     show_value(0, "trigger", value_get(workflow, "trigger"));
     show_value(0, "url", value_get(workflow, "url"));
-    show_field(0, "every", STYLE_PLAIN, every_s ? show_duration(every_s * SECOND_MS, arena) : "");
+    print_interval("every", value_get(workflow, "every_s"), arena);
+    if (value_kind(value_get(workflow, "max_every_s")) == VALUE_NUMBER) {
+        print_interval("max every", value_get(workflow, "max_every_s"), arena);
+        print_interval("interval", value_get(workflow, "interval_s"), arena);
+    }
     show_field(0, "last poll", STYLE_PLAIN, show_age(workflow, "last_poll", arena));
     show_field(0, "next poll", STYLE_PLAIN, show_age(workflow, "next_poll", arena));
     show_field(0, "last item", STYLE_PLAIN, show_age(workflow, "last_item", arena));

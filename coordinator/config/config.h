@@ -92,6 +92,7 @@ typedef struct {
     uint64_t fetch_hash;      /* see fetch_key.h */
     const ItemRules *rules;
     int64_t every_ms, timeout_ms, forget_after_ms;
+    int64_t max_every_ms; /* 0 for none; in no hash */
     History history;
     bool fire_on_edit, fire_on_delete, fire_on_return;
     bool fire_always; /* deduplicationKey: false */

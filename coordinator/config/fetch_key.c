@@ -9,16 +9,16 @@
 /* What only says when to ask, or what becomes of the answer. Any other option counts as part of the
  * request, so one that is missing here costs a request, and never leaks an answer. Sorted. */
 static const char *const beside_request[] = {
-    "accept",     "changed",      "confirm",   "correlation_expression",
-    "cron",       "dedupe_group", "delimiter", "disable_after",
-    "every",      "expect",       "fields",    "forget_after",
-    "history",    "ignore",       "instances", "key",
-    "kind",       "max_per_poll", "min_items", "mode",
-    "name",       "namespaces",   "on_delete", "on_edit",
-    "on_failure", "on_match",     "on_return", "order",
-    "overlap",    "path",         "remember",  "remove",
-    "selector",   "source_type",  "tz",        "websub",
-    "where",      "xpath",
+    "accept",  "changed",      "confirm",      "correlation_expression",
+    "cron",    "dedupe_group", "delimiter",    "disable_after",
+    "every",   "expect",       "fields",       "forget_after",
+    "history", "ignore",       "instances",    "key",
+    "kind",    "max_every",    "max_per_poll", "min_items",
+    "mode",    "name",         "namespaces",   "on_delete",
+    "on_edit", "on_failure",   "on_match",     "on_return",
+    "order",   "overlap",      "path",         "remember",
+    "remove",  "selector",     "source_type",  "tz",
+    "websub",  "where",        "xpath",
 };
 
 static int compare_name(const void *name, const void *entry) {

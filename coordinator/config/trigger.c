@@ -188,6 +188,7 @@ static void fill(Trigger *trigger, const Value *options) {
     trigger->options = options;
     trigger->every_ms =
         trigger->cron ? cron_least_gap_ms(trigger->cron) : value_get_int(options, "every", 0);
+    trigger->max_every_ms = trigger->cron ? 0 : value_get_int(options, "max_every", 0);
     trigger->uses_role = value_get_bool(value_get(options, "connection"), "role", false);
     trigger->timeout_ms = value_get_int(options, "timeout", 0);
     trigger->forget_after_ms = value_get_int(options, "forget_after", 0);
@@ -234,7 +235,7 @@ static void add_hashes(Loader *loader, const Section *section, TriggerPlan *plan
     plan->selection_hash = section_hash(selection, 0);
     for (size_t i = 0; i < section->written->count; i++) {
         const Member *member = &section->written->members[i];
-        if (!str_starts_with(member->name, STR("polling_")))
+        if (!str_starts_with(member->name, STR("polling_")) && !str_is(member->name, "max_every"))
             value_add_member(arena, all, member->name, member->value);
     }
     value_set_int(arena, all, "every", plan->trigger->every_ms);
@@ -242,7 +243,8 @@ static void add_hashes(Loader *loader, const Section *section, TriggerPlan *plan
     plan->hash = section_hash(all, plan->connection ? plan->connection->url_hash : 0);
 }
 
-/* A source's own `every` stands over its workflow's `cron`, and the other way round. */
+/* A source's own `every` stands over its workflow's `cron`, and a source's own `cron` over its
+ * workflow's `every` and `max_every`. */
 static void read_schedule(Loader *loader, const TriggerText *text, Section *section,
                           Trigger *trigger) {
     static const char *const intervals[] = {"every", "pollingInterval", "pollingUnit"};
@@ -256,6 +258,8 @@ static void read_schedule(Loader *loader, const TriggerText *text, Section *sect
     }
     const Cron *cron = schedule_read_cron(loader, section, section_zone(loader, section));
     trigger->cron = overruled ? NULL : cron;
+    if (!overruled && (!own_cron || node_find(text->overlay, "max_every")))
+        section_refuse_both(loader, section, "cron", "max_every");
 }
 
 static void build(Loader *loader, const TriggerText *text, TriggerPlan *plan) {

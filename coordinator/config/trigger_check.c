@@ -195,6 +195,22 @@ static void check_hook(Loader *loader, const Section *section) {
                                       value_get(section->values, "secret"));
 }
 
+static void check_max_every(Loader *loader, const Section *section, const Trigger *trigger) {
+    const int64_t max_ms = trigger->max_every_ms, every_ms = trigger->every_ms;
+    if (!max_ms || max_ms == every_ms || max_ms >= 2 * every_ms)
+        return;
+    char max[CLOCK_TEXT_SIZE], every[CLOCK_TEXT_SIZE];
+    const Place place = section_place(section, "max_every");
+    clock_format_duration(max_ms, max);
+    clock_format_duration(every_ms, every);
+    if (max_ms < every_ms)
+        report_fault(&loader->report, place, "Raise max_every, or lower every.",
+                     "max_every is %s, but must be at least every, which is %s", max, every);
+    else
+        report_warning(&loader->report, place, "A source slows by whole multiples of every.",
+                       "max_every of %s has no effect below twice every, which is %s", max, every);
+}
+
 static void warn_if_idle(Loader *loader, const Section *section, const char *name, bool idle,
                          const char *needed) {
     const Pair given = section_pair(section, name);
@@ -209,6 +225,7 @@ void trigger_check(Loader *loader, const Section *section, const TriggerPlan *pl
     check_keys(loader, section, trigger);
     check_dedupe_group(loader, section, trigger);
     check_departures(loader, section, plan);
+    check_max_every(loader, section, trigger);
     check_mode(loader, section);
     check_pages(loader, section, value_get(trigger->options, "pages"));
     check_name(loader, section, trigger->root);

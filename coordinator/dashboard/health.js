@@ -82,7 +82,8 @@ export const ATTENTION = {
   gap: {
     says: (count) => `${counted(count, "feed")} had a gap`,
     where: place("attention", "gap"),
-    remedy: "Items may have come and gone between two polls. Lower `every`, then acknowledge it.",
+    remedy: "Items may have come and gone between two polls. Lower `every` or `max_every`, "
+      + "then acknowledge it.",
   },
 };
 

@@ -61,6 +61,7 @@ function sourceFacts(source) {
     ["Category", category],
     ["Trigger", source.trigger],
     ["Every", polled && duration(source.every_s * 1000)],
+    ["Slowed to", source.interval_s > source.every_s && duration(source.interval_s * 1000)],
     ["Last poll", polled && moment(source.last_poll)],
     ["Next poll", polled && moment(source.next_poll)],
     ["Last new item", moment(source.last_item)],

@@ -3,6 +3,7 @@
 
 #include "coordinator/engine/config_versions.h"
 #include "coordinator/engine/parts.h"
+#include "coordinator/engine/poll_interval.h"
 #include "coordinator/engine/poll_log.h"
 #include "coordinator/engine/remarks.h"
 
@@ -50,6 +51,10 @@ static void set_time(Arena *arena, Value *map, const char *name, int64_t ms_or_n
     value_set_time(arena, map, name, ms_or_never ? ms_or_never : NO_DATE);
 }
 
+static void set_seconds(Arena *arena, Value *map, const char *name, int64_t ms_or_none) {
+    value_set(arena, map, name, ms_or_none ? value_double(arena, (double)ms_or_none / 1000) : NULL);
+}
+
 Value *engine_describe_workflow(Engine *engine, const Workflow *workflow, bool detail, Arena *arena,
                                 Now now) {
     const WorkflowSpec *spec = workflow->spec;
@@ -66,10 +71,10 @@ Value *engine_describe_workflow(Engine *engine, const Workflow *workflow, bool d
     value_set_text(arena, map, "worker", worker ? worker->name : NULL);
     value_set_text(arena, map, "trigger", trigger_kind_name(spec->trigger->kind));
     value_set_text(arena, map, "url", spec->shown_url[0] ? spec->shown_url : NULL);
-    value_set(arena, map, "every_s",
-              trigger_is_polled(spec->trigger)
-                  ? value_double(arena, (double)spec->trigger->every_ms / 1000)
-                  : NULL);
+    const bool polled = trigger_is_polled(spec->trigger);
+    set_seconds(arena, map, "every_s", polled ? spec->trigger->every_ms : 0);
+    set_seconds(arena, map, "max_every_s", spec->trigger->max_every_ms);
+    set_seconds(arena, map, "interval_s", polled ? poll_interval_ms(workflow) : 0);
     value_set_text(arena, map, "title", spec->source_title);
     value_set_text(arena, map, "category", spec->source_category);
     remarks_describe(workflow, map, arena);

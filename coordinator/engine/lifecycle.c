@@ -3,6 +3,7 @@
 #include "common/base/log.h"
 #include "coordinator/config/fetch_key.h"
 #include "coordinator/config/layers.h"
+#include "coordinator/engine/poll_interval.h"
 #include "coordinator/engine/reload_plan.h"
 #include "coordinator/engine/remarks.h"
 #include "coordinator/schedule/timing.h"
@@ -49,7 +50,7 @@ static int64_t stored_wait_ms(const Workflow *workflow, int64_t wall_ms) {
     const bool edited =
         subscription->has_read && (subscription->trigger_hash != spec->trigger_hash ||
                                    subscription->selection_hash != spec->selection_hash);
-    int64_t period_ms = edited || workflow->health.failures > 0 ? 0 : spec->trigger->every_ms;
+    int64_t period_ms = edited || workflow->health.failures > 0 ? 0 : poll_interval_ms(workflow);
     if (workflow->health.not_before_ms - last_ms > period_ms)
         period_ms = workflow->health.not_before_ms - last_ms;
     const int64_t passed_ms = wall_ms - last_ms;
@@ -59,7 +60,7 @@ static int64_t stored_wait_ms(const Workflow *workflow, int64_t wall_ms) {
 static int64_t first_due_ms(LifecyclePass *pass, const Workflow *workflow) {
     const Now now = event_now(pass->parts->events);
     const int64_t wait_ms = stored_wait_ms(workflow, now.wall_ms);
-    const int64_t every_ms = workflow->spec->trigger->every_ms;
+    const int64_t every_ms = poll_interval_ms(workflow);
     if (wait_ms <= 0)
         return paced_ms(pass, workflow->spec);
     if (workflow->health.failures > 0 || wait_ms > every_ms)
@@ -142,13 +143,18 @@ static bool deserves_retry(const Workflow *workflow, const WorkflowSpec *was) {
 static void edit(LifecyclePass *pass, Workflow *workflow, const WorkflowSpec *spec) {
     const Parts *parts = pass->parts;
     const WorkflowSpec *was = workflow->spec;
+    const int64_t interval_was_ms = poll_interval_ms(workflow);
     registry_bind_spec(parts->registry, workflow, spec);
     websub_bind(parts->websub, workflow);
     if (was->selection_hash != spec->selection_hash)
         registry_note_edit(parts->registry, spec->definition);
     if (!trigger_differs(was, spec) && !deserves_retry(workflow, was) &&
-        worker_pool_equal(&was->trigger->pool, &spec->trigger->pool))
+        worker_pool_equal(&was->trigger->pool, &spec->trigger->pool)) {
+        /* A new `max_every` is no edit, but may move the next poll. */
+        if (poll_interval_ms(workflow) != interval_was_ms && workflow->tasks.timer.place)
+            tasks_schedule(parts->tasks, workflow, first_due_ms(pass, workflow));
         return;
+    }
     tasks_unschedule(parts->tasks, workflow);
     tasks_schedule_soon(parts->tasks, workflow, paced_ms(pass, spec));
     tasks_cancel(parts->tasks, workflow, NULL);

@@ -1,6 +1,7 @@
 #include "coordinator/engine/poll_log.h"
 
 #include "common/base/log.h"
+#include "coordinator/engine/poll_interval.h"
 
 #include <stdlib.h>
 
@@ -67,6 +68,7 @@ PollOutcome poll_log_add(Events *events, Workflow *workflow, const End *end,
                              .outcome = (uint8_t)outcomes[end->status],
                          });
     poll_log_set_time(workflow, wall_ms);
+    poll_interval_note(events, workflow, end, counts);
     event_save_every(events, workflow, SAVE_EVERY_MS);
     log_counts(workflow, counts);
     return outcomes[end->status];

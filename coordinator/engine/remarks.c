@@ -15,8 +15,9 @@ enum { GROWING_POLLS = 3, CHECK_SLICE = 1000, MAX_TEXT_BYTES = 4 * KIB };
 static const char growing[] = "more items come than may fire, so ever more are deferred; raise "
                               "`max_per_poll` or `max_pending`, or poll more often";
 static const char missed[] = "items were missed; raise `max_pending`, or let runs finish sooner";
-static const char gap[] = "gap: the feed had no item in common with the read before, so items may "
-                          "have come and gone; poll more often, with a lower `every`";
+static const char gap[] =
+    "gap: the feed had no item in common with the read before, so items may "
+    "have come and gone; poll more often, with a lower `every` or `max_every`";
 static const char reused[] = "a known key came with another title, link and date, and started no "
                              "run; if that is a new item, set `on_edit: fire`";
 

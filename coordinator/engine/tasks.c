@@ -3,6 +3,7 @@
 #include "common/base/revision.h"
 #include "coordinator/config/fetch_key.h"
 #include "coordinator/engine/cron_due.h"
+#include "coordinator/engine/poll_interval.h"
 #include "coordinator/schedule/timing.h"
 #include "coordinator/store/lineage.h"
 
@@ -152,7 +153,7 @@ uint64_t tasks_source_hash(const Tasks *tasks, const Workflow *workflow) {
 /* Ticks lie on the wall clock, so a restart keeps them. Those of an interval are also ticks of any
  * that divides it. */
 int64_t tasks_next_tick(const Tasks *tasks, const Workflow *workflow, int64_t start_ms) {
-    const int64_t every_ms = workflow->spec->trigger->every_ms;
+    const int64_t every_ms = poll_interval_ms(workflow);
     const int64_t phase_ms = (int64_t)(tasks_source_hash(tasks, workflow) % (uint64_t)every_ms);
     return timing_next_tick(phase_ms - tasks->clock_offset_ms, start_ms, now_ms(tasks), every_ms);
 }

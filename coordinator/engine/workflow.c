@@ -16,6 +16,7 @@ void workflow_destroy(Workflow **workflow) {
     free((*workflow)->polls.errors);
     free((*workflow)->remarks.warnings);
     free((*workflow)->remarks.moved_to);
+    free((*workflow)->interval);
     free(*workflow);
     *workflow = NULL;
 }
@@ -36,6 +37,36 @@ WorkflowState workflow_state(const Workflow *workflow) {
 static void write_key(Buf *key, const char *name) {
     buf_add_char(key, TABLE_WORKFLOW);
     buf_add_text(key, name);
+}
+
+/* Their order is part of the store's format. */
+static const size_t slowing_fields[] = {
+    offsetof(Slowing, answered_ms), offsetof(Slowing, changed_ms), offsetof(Slowing, usual_ms),
+    offsetof(Slowing, fresh_ms),    offsetof(Slowing, ttl_ms),     offsetof(Slowing, window),
+    offsetof(Slowing, turnover_ms), offsetof(Slowing, turned_ms),  offsetof(Slowing, lap_ms),
+    offsetof(Slowing, lap_items),
+};
+
+static void write_interval(Buf *record, const IntervalState *state) {
+    CLEANUP(buf_free) Buf part = {0};
+    if (state) {
+        record_add_uint(&part, state->basis);
+        for (size_t i = 0; i < COUNT_OF(slowing_fields); i++)
+            record_add_int(&part,
+                           *(const int64_t *)((const char *)&state->slowing + slowing_fields[i]));
+    }
+    record_add_str(record, buf_str(&part));
+}
+
+static IntervalState *read_interval(RecordReader *record) {
+    RecordReader part = record_added_part(record);
+    if (part.rest.len == 0)
+        return NULL;
+    IntervalState *state = mem_alloc(sizeof *state);
+    state->basis = record_uint(&part);
+    for (size_t i = 0; i < COUNT_OF(slowing_fields); i++)
+        *(int64_t *)((char *)&state->slowing + slowing_fields[i]) = record_int(&part);
+    return state;
 }
 
 void workflow_save(Store *store, const char *name, Workflow *workflow) {
@@ -64,6 +95,7 @@ void workflow_save(Store *store, const char *name, Workflow *workflow) {
     record_add_uint(&bytes, workflow->remarks.missed);
     record_add_uint(&bytes, workflow->remarks.growth);
     record_add_int(&bytes, workflow->polls.complete_ms);
+    write_interval(&bytes, workflow->interval);
     store_put(store, (Str){bytes.data, key_len}, (Str){bytes.data + key_len, bytes.len - key_len});
     workflow->subscription.dirty = false;
 }
@@ -104,6 +136,7 @@ Workflow *workflow_decode(Store *store, Str record) {
     workflow->remarks.missed = record_added_uint(&reader, 0);
     workflow->remarks.growth = (uint8_t)record_added_uint(&reader, 0);
     workflow->polls.complete_ms = record_added_int(&reader, 0);
+    workflow->interval = read_interval(&reader);
     if (reader.damaged)
         store_report_damage(store, "a workflow");
     return workflow;

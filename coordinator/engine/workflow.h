@@ -9,6 +9,7 @@
 #include "coordinator/config/config.h"
 #include "coordinator/engine/workflow_state.h"
 #include "coordinator/gate/subscription.h"
+#include "coordinator/schedule/slowing.h"
 #include "coordinator/store/store.h"
 #include "proto/standing.h"
 
@@ -18,6 +19,11 @@ typedef struct {
     uint32_t at_s, duration_ms, items, fired;
     uint8_t outcome; /* a PollOutcome */
 } RecentPoll;
+
+typedef struct {
+    uint64_t basis; /* stands for what was polled */
+    Slowing slowing;
+} IntervalState;
 
 struct Workflow {
     /* The registry's. paused and removed_ms are stored. */
@@ -56,6 +62,8 @@ struct Workflow {
         char **errors; /* beside recent, once a poll has failed; see poll_log.c */
         uint8_t recent_count, recent_next;
     } polls;
+
+    IntervalState *interval; /* poll_interval's; stored; NULL without `max_every` */
 
     struct {
         /* Stored. A time is when that last happened, for as long as it is shown. */

@@ -188,6 +188,8 @@ void decide_entries(const Gate *gate, GateRead *read) {
             decide_filtered(gate, read, entry);
         else
             decide_passed(gate, read, entry);
+        if (gate->spec->trigger->max_every_ms)
+            arrivals_note(gate, read, entry);
     }
 }
 

@@ -39,6 +39,14 @@ typedef struct {
 
 typedef void RulingFn(void *context, const Ruling *ruling);
 
+/* Counted only under `max_every`. */
+typedef struct {
+    size_t count;  /* of new items, filtered ones too */
+    size_t window; /* the items of a whole read, if new ones may push old ones out; else 0 */
+    size_t dated;  /* the items that were parsed and have a date */
+    int64_t oldest_ms, newest_ms;
+} Arrivals;
+
 typedef struct {
     size_t items, fired, held;
     size_t deferred;      /* all that wait after the read, stored or not */
@@ -52,6 +60,7 @@ typedef struct {
     size_t unfired_errors; /* items whose `where` or key failed, but which count as history */
     const char *hold_reason;
     bool cut_short; /* by pages.max */
+    Arrivals arrivals;
 } ReadCounts;
 
 /* One read of a source, on its way through the gate. */

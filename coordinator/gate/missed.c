@@ -83,7 +83,7 @@ void missed_finish(const Gate *gate, GateRead *read) {
     subscription->dirty = true;
 }
 
-static bool is_feed(const Trigger *trigger) {
+bool missed_is_feed(const Trigger *trigger) {
     const ModeType *mode = mode_type_of(trigger->options);
     return mode ? mode_type_has(mode, MODE_FEED_ITEMS) : trigger->kind == TRIGGER_RSS;
 }
@@ -101,6 +101,6 @@ void missed_find_gap(const Gate *gate, GateRead *read) {
         has_news |= entry->verdict == VERDICT_FILTERED || !entry->seen || entry->is_unknown;
     }
     read->counts.overlaps = shares && has_news;
-    read->counts.gap = !shares && has_news && read->count >= GAP_MIN_ITEMS && is_feed(trigger) &&
-                       !gate->spec->poll_values;
+    read->counts.gap = !shares && has_news && read->count >= GAP_MIN_ITEMS &&
+                       missed_is_feed(trigger) && !gate->spec->poll_values;
 }

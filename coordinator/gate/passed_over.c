@@ -51,14 +51,18 @@ void passed_over_add(const Gate *gate, Verdict verdict, Str json) {
 }
 
 /* A filtered item whose count of comments has moved is no news, unless edits fire. */
+bool passed_over_is_newly_filtered(const Gate *gate, GateRead *read, const Entry *entry) {
+    return entry->verdict == VERDICT_FILTERED && !present_had_raw(read, entry->item.raw) &&
+           (gate->spec->trigger->fire_on_edit || !entry->seen ||
+            !present_had_key(read, &entry->seen->id));
+}
+
 static bool is_news(const Gate *gate, GateRead *read, const Entry *entry) {
     if (entry->item.json.len == 0 || entry->wants_run)
         return false;
     if (entry->verdict == VERDICT_TOO_OLD)
         return entry->is_unknown && !entry->is_renamed;
-    return entry->verdict == VERDICT_FILTERED && !present_had_raw(read, entry->item.raw) &&
-           (gate->spec->trigger->fire_on_edit || !entry->seen ||
-            !present_had_key(read, &entry->seen->id));
+    return passed_over_is_newly_filtered(gate, read, entry);
 }
 
 /* A feed or page has its newest item first, and a table last. */

@@ -113,6 +113,8 @@ GateRead *gate_read_begin(const Gate *gate, uint32_t worker_revision, RulingFn *
         poll->cursor = str_of(subscription->cursor);
     if (explain)
         return read;
+    if (trigger->max_every_ms)
+        poll->flags |= POLL_TELL_FRESHNESS;
     if (read->baseline && !trigger->changed && !trigger->fire_on_delete)
         poll->flags |= POLL_NO_JSON;
     /* Only a read that completes gives it back. */
@@ -395,6 +397,8 @@ static void end_whole_read(const Gate *gate, GateRead *read, const End *end) {
     if (read->explain)
         return;
     decide_prune(gate, read);
+    if (gate->spec->trigger->max_every_ms)
+        arrivals_finish(gate, read);
     if (read->buffered) {
         missed_find_gap(gate, read);
         present_finish(gate, read);

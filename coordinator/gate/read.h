@@ -153,6 +153,10 @@ void departures_keep_item(const Gate *gate, GateRead *read, const Entry *entry);
 /* After the last batch of a complete read is flushed. False if some wait for the next read. */
 bool departures_judge(const Gate *gate, GateRead *read);
 
+/* arrivals.c: for an entry that has just been decided. */
+void arrivals_note(const Gate *gate, GateRead *read, const Entry *entry);
+void arrivals_finish(const Gate *gate, GateRead *read);
+
 /* boundary.c */
 void boundary_correct(const Gate *gate);
 void boundary_note(const Gate *gate, const Item *item);
@@ -181,10 +185,12 @@ void missed_meet_entries(const Gate *gate, GateRead *read);
 /* Counts those of the last list that have left, and stores the new one. */
 void missed_finish(const Gate *gate, GateRead *read);
 /* For a buffered read, once its entries are judged. */
+bool missed_is_feed(const Trigger *trigger);
 void missed_find_gap(const Gate *gate, GateRead *read);
 
 /* passed_over.c */
 void passed_over_add(const Gate *gate, Verdict verdict, Str json);
+bool passed_over_is_newly_filtered(const Gate *gate, GateRead *read, const Entry *entry);
 void passed_over_note_entries(const Gate *gate, GateRead *read);
 
 /* present.c */

@@ -56,6 +56,8 @@ static const Option trigger[] = {
      .table = &options_pages},
 
     {"every", OPTION_DURATION, "5m", .help = "The time between polls.", .only = SOURCE_POLLED},
+    {"max_every", OPTION_DURATION, .help = "Lets a quiet source slow from `every` up to this.",
+     .only = SOURCE_POLLED},
     {"cron", OPTION_TEXT,
      .help = "When to poll, such as \"*/10 8-17 * * 1-5\", in place of `every`.",
      .only = SOURCE_POLLED},

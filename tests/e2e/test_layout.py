@@ -59,7 +59,8 @@ IO_CALL = re.compile(r"""(?<![\w.>])(
 WORKFLOW_OWNERS = {"health": "health", "tasks": "tasks", "polls": "poll_log", "streams": "streams",
                    "remarks": "remarks", "events": "events", "paused": "registry",
                    "removed_ms": "registry", "slot": "registry", "spec": "registry",
-                   "subscription": "registry", "websub": "websub", "callback_user": "websub"}
+                   "subscription": "registry", "websub": "websub", "callback_user": "websub",
+                   "interval": "poll_interval"}
 WORKFLOW_WRITE = re.compile(
     rf"workflow->({'|'.join(WORKFLOW_OWNERS)})(?:\.\w+)?\s*(?:[-+|&]?=(?!=)|\+\+|--)")
 COMMENT_OR_LITERAL = re.compile(

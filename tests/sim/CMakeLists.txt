@@ -93,6 +93,11 @@ picket_fault(push_in_poll_lost coordinator/engine/tasks.c
   "workflow->tasks.hastened = !own;"
   "a push was not followed")
 
+picket_fault(slows_without_end coordinator/schedule/slowing.c
+  "top_ms = rule.max_every_ms /"
+  "top_ms = 4 * rule.max_every_ms /"
+  "beyond max_every")
+
 picket_fault(pool_ignored coordinator/fleet/jobs.c
   "!worker_pool_equal(&worker->pool, &needs.pool)"
   "worker_pool_is_named(&worker->pool) && !worker_pool_is_named(&needs.pool)"

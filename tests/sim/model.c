@@ -23,7 +23,7 @@ enum { REMEMBER = 3, ROWS = 6, BASELINE_ITEMS = 4 };
     "    trigger: {rss: {url: 'http://sim.test/feed', every: " every ", timeout: 1s,\n"            \
     "      on_failure: next_tick, remember: 3, forget_after: 10s}}\n" STEPS_OF(label)
 
-#define CONFIG(every, label, more, of_channel, of_connection)                                      \
+#define CONFIG(every, slowest, label, more, of_channel, of_connection)                             \
     "settings: {keep_runs: 3h, public_url: 'http://picket.test',\n"                                \
     "  hosts: {sim.test: {min_every: 1s, concurrency: 2}}}\n"                                      \
     "channels: {hook: {type: webhook, url: 'http://in.test/'" of_channel                           \
@@ -37,12 +37,13 @@ enum { REMEMBER = 3, ROWS = 6, BASELINE_ITEMS = 4 };
     "  feed:\n"                                                                                    \
     "    concurrency: 3\n"                                                                         \
     "    trigger: {rss: {url: 'http://sim.test/feed', every: " every ", timeout: 1s,\n"            \
-    "      max_per_poll: 2, remember: 3, forget_after: 10s}}\n" STEPS_OF(                          \
+    "      max_every: " slowest ", max_per_poll: 2, remember: 3, forget_after: 10s}}\n" STEPS_OF(  \
         label) "  page:\n"                                                                         \
                "    max_pending: 4\n"                                                              \
                "    trigger: {web: {url: 'http://sim.test/page', mode: json, every: 3s, timeout: " \
                "1s,\n"                                                                             \
-               "      where: '${{ item.wanted }}', remember: 3, forget_after: 10s}}\n" STEPS_OF(   \
+               "      max_every: " slowest                                                         \
+               ", where: '${{ item.wanted }}', remember: 3, forget_after: 10s}}\n" STEPS_OF(       \
                    label) "  rows:\n"                                                              \
                           "    concurrency: 2\n"                                                   \
                           "    trigger: {polling: {connectionRef: db, query: 'SELECT 1', "         \
@@ -61,10 +62,10 @@ enum { PLAIN_CONFIGS = 2, CONFIGS = 4 };
 
 const char *model_config(size_t variant, Arena *arena) {
     static const char *const texts[CONFIGS] = {
-        CONFIG("3s", "first", "", "", ""),
-        CONFIG("4s", "second", MORE, "", ""),
-        CONFIG("3s", "first", "", IN_POOL, IN_POOL),
-        CONFIG("4s", "second", MORE, "", IN_POOL),
+        CONFIG("3s", "12s", "first", "", "", ""),
+        CONFIG("4s", "9s", "second", MORE, "", ""),
+        CONFIG("3s", "12s", "first", "", IN_POOL, IN_POOL),
+        CONFIG("4s", "9s", "second", MORE, "", IN_POOL),
     };
     (void)arena;
     return variant < CONFIGS ? texts[variant] : NULL;
@@ -188,8 +189,10 @@ void model_change(Sim *sim) {
     for (uint32_t n = sim_chance(sim, 10) ? 1 + sim_pick(sim, 7) : 0; n > 0; n--)
         add(feed, feed->count, true);
     echo_feed(sim);
-    for (uint32_t n = page->has_baseline && sim_chance(sim, 8) ? 1 + sim_pick(sim, 6) : 0; n > 0;
-         n--)
+    /* In every fifth seed the page is quiet enough to slow down. */
+    const bool is_quiet = sim->seed % 5 == 0;
+    const bool has_news = page->has_baseline && sim_chance(sim, is_quiet ? 1 : 8);
+    for (uint32_t n = has_news ? 1 + sim_pick(sim, is_quiet ? 1 : 6) : 0; n > 0; n--)
         add(page, page->count, sim_chance(sim, 70));
     add_to_stored(sim);
     if (sim_chance(sim, 30))
@@ -298,6 +301,10 @@ bool model_is_complete(const Sim *sim, Buf *why) {
                 return false;
             }
         }
+    }
+    if (sim->rhythm.page_requests < 2) {
+        buf_add_text(why, "the page is no longer asked for");
+        return false;
     }
     if (sim->rhythm.shared < 2 || sim->rhythm.in_step < 2) {
         buf_add_text(why, "the feed's two workflows never came to one request an interval");

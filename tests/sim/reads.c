@@ -96,9 +96,20 @@ static void note_request(Sim *sim, const Poll *poll) {
         return;
     if (rhythm->last_ms && gap_ms > every_ms + SLACK_MS)
         sim_fail(sim, "the feed was not asked for in %" PRId64 " ms", gap_ms);
-    rhythm->shared = poll->fetch ? rhythm->shared + 1 : 0;
+    rhythm->shared += poll->fetch != 0;
     rhythm->in_step = gap_ms > every_ms - SLACK_MS ? rhythm->in_step + 1 : 0;
     rhythm->last_ms = now_ms;
+}
+
+static void note_page_request(Sim *sim) {
+    FeedRhythm *rhythm = &sim->rhythm;
+    const int64_t now_ms = sim->now.mono_ms, gap_ms = now_ms - rhythm->page_ms;
+    const int64_t max_ms = config_find(sim->configs[sim->config], "page")->trigger->max_every_ms;
+    if (sim->stormy || rhythm->loads != sim->loads || now_ms < rhythm->from_ms)
+        return;
+    if (rhythm->page_requests++ > 0 && gap_ms > max_ms + SLACK_MS)
+        sim_fail(sim, "the page was left for %" PRId64 " ms, beyond max_every", gap_ms);
+    rhythm->page_ms = now_ms;
 }
 
 static void read_source(Sim *sim, size_t worker, const Message *job) {
@@ -113,6 +124,8 @@ static void read_source(Sim *sim, size_t worker, const Message *job) {
         note_request(sim, poll);
         sim_hub_note_poll(sim);
     }
+    if (kind == SOURCE_PAGE)
+        note_page_request(sim);
     const Source *source = &sim->sources[kind];
     uint64_t hash = 1;
     for (uint32_t i = 0; i < source->count; i++)
@@ -125,6 +138,8 @@ static void read_source(Sim *sim, size_t worker, const Message *job) {
         end.hub = STR("http://hub.test/");
         end.topic = STR(SIM_TOPIC);
     }
+    if ((poll->flags & POLL_TELL_FRESHNESS) && sim->workers[worker].revision >= REVISION_0_2)
+        end.fresh_ms = sim->seed % 2 ? HOUR_MS : 0;
     if (etag.len > 0 && str_equal(poll->etag, end.etag))
         end.status = END_NOT_MODIFIED;
     else if (poll->body_hash == hash)

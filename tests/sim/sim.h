@@ -46,7 +46,10 @@ typedef struct {
 typedef struct {
     int64_t from_ms, last_ms;
     size_t loads;
-    unsigned shared, in_step; /* of the latest requests, in a row */
+    unsigned shared;  /* requests */
+    unsigned in_step; /* of the latest requests, in a row */
+    int64_t page_ms;  /* the last request for the page, which may have slowed */
+    unsigned page_requests;
 } FeedRhythm;
 
 typedef struct {

@@ -86,6 +86,9 @@ FAULTS = [
     (web("every: »60"), "must be a duration"),
     (web("every: »29s"), "at least 30s"),
     (sql("every: »500ms"), "at least 1s"),
+    (web("max_every: »4m"), "must be at least every, which is 5m"),
+    (web("cron: '@daily', »max_every: 6h"), '"cron" or "max_every", not both'),
+    (workflow("trigger: {stream: {url: 'ws://a/', »max_every: 6h}}"), "max_every"),
     (web("timeout: »0s"), "above zero"),
     (web("max_body: »2 megs"), "must be a size"),
     (web("max_per_poll: »-1"), "whole number"),
@@ -178,6 +181,7 @@ FAULTS = [
 
 WARNINGS = [
     (workflow("trigger: {»polling: {connectionRef: db, query: q}}"), "every existing row"),
+    (web("max_every: »9m"), "no effect below twice every"),
     (workflow('sources: ["http://a", »"http://a"], trigger: {rss: }'), "watched once"),
     (workflow("sources: »[], trigger: {rss: }"), "no sources"),
     (web("»confirm: 2"), "without changed"),
