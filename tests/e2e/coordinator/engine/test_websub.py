@@ -4,9 +4,11 @@ import threading
 
 import pytest
 
-from support import free_port, wait_for
+from releases.build import release_build
+from support import Daemon, free_port, wait_for
 from support.cluster import metric
 from support.sources import fired, wait_first_polls
+from support.stored import feed_workflow, put
 from support.websub import Hub, HubFeed, websub_config
 
 TOPIC = "https://example.com/feed?id=1"
@@ -201,3 +203,39 @@ def test_a_lease_is_renewed_beside_hubs_that_hang_refuse_or_are_private(subscrib
     first, second = origin.wait_requests(2, "/no")[:2]
     assert second.at - first.at > 0.45
     assert metric(running, 'websub_callbacks{state="failing"}') >= 7
+
+
+def test_only_a_newer_worker_of_the_pool_asks_the_hub(
+        origin, picket, coordinator, remote_worker, supervise, tmp_path):
+    hub, port, endpoint = Hub(origin), free_port(), f"tcp://127.0.0.1:{free_port()}"
+    feed = HubFeed(hub.url, TOPIC)
+    picket("keygen", "keys", "edge", "--pool", "dmz")
+    config = websub_config(port, {"w": {"url": origin.serve("/feed", feed), "pool": "dmz"}})
+    running = coordinator(config, port=port, args=["--fleet", endpoint, "--keys", "keys"])
+    old = supervise(Daemon([release_build() / "picket-worker", "--join", endpoint, "--key",
+                            "keys/edge.key"], tmp_path, "old")).start()
+    feed.add("by polling")
+    assert running.poll("w")["ok"] and running.workflow("w")["websub"] is None
+    old.stop()
+    newer = remote_worker(endpoint, "keys/edge.key")
+    running.poll("w")
+    hub.wait_verified()
+    newer.stop()
+    config["settings"]["public_url"] = f"http://localhost:{port}"
+    running.reload(config)
+    assert wait_state(running, "failing")["error"] == "pool dmz has no worker"
+    assert len(hub.asked) == 1
+
+
+def test_a_stored_feed_keeps_its_callback_until_public_url_changes(coordinator, origin):
+    hub, port = Hub(origin), free_port()
+    url = origin.serve("/feed", HubFeed(hub.url, TOPIC))
+    running = coordinator(websub_config(port, {}), port=port)
+    put(running, "w", feed_workflow(url, steps=[]))
+    first = hub.wait_verified()
+    put(running, "renamed", feed_workflow(url, steps=[], was="w"))
+    running.restart(websub_config(port, {}, store_key="now-a-passphrase"))
+    assert first.push() == 202 and len(hub.asked) == 1
+    running.reload(websub_config(port, {}, store_key="now-a-passphrase",
+                                 public_url=f"http://localhost:{port}/"))
+    assert hub.wait_verified(2).callback == first.callback.replace("127.0.0.1", "localhost")
