@@ -53,7 +53,7 @@ static void print_attention(const Value *attention, Arena *arena) {
 static void print_store(const Value *store, Arena *arena) {
     const Value *warnings = value_get(store, "warnings"), *restored = value_get(store, "restored");
     const char *error = show_member(store, "error", arena);
-    if (value_get(store, "bytes"))
+    if (value_get_int(store, "bytes", 0) > 0)
         show_field(0, "store", STYLE_PLAIN, show_bytes(value_get_int(store, "bytes", 0), arena));
     show_field(0, "store error", STYLE_BAD, error);
     for (size_t i = 0; i < value_count(warnings); i++)
