@@ -20,6 +20,7 @@ int64_t poll_interval_ms(const Workflow *workflow) {
                                workflow->health.failures);
 }
 
+/* A push may come before a cache in front of the feed has its news. */
 static SlowingPoll describe(const Workflow *workflow, const End *end, const ReadCounts *counts) {
     const Arrivals *arrivals = &counts->arrivals;
     const bool all_dated = arrivals->dated == counts->items;
@@ -27,7 +28,8 @@ static SlowingPoll describe(const Workflow *workflow, const End *end, const Read
         .at_ms = workflow->polls.last_ms,
         .failed = end->status == END_FAILED,
         .changed = arrivals->count + counts->fired + counts->held > 0,
-        .backlog = counts->deferred > 0 || counts->cut_short || workflow->subscription.agreeing > 0,
+        .backlog = counts->deferred > 0 || counts->cut_short ||
+                   workflow->subscription.agreeing > 0 || workflow->tasks.was_pushed,
         .fresh_ms = end->fresh_ms,
         .was_read = end->status == END_READ,
         .ttl_ms = end->ttl_ms,

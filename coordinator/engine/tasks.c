@@ -449,8 +449,10 @@ void task_close(Task *task) {
 void task_send(Task *task, Worker *worker, Message *request) {
     CHECK(task->state == TASK_QUEUED);
     task->state = TASK_OUT;
-    if (!task->type->extra)
+    if (!task->type->extra) {
+        task->workflow->tasks.was_pushed = task->workflow->tasks.hastened;
         task->workflow->tasks.hastened = false;
+    }
     request->poll.standing = task->job.standing;
     fetches_send(&task->tasks->fetches, &task->seat, &request->poll);
     fleet_start(task->tasks->fleet, &task->job, worker, request);

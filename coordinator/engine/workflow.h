@@ -52,6 +52,7 @@ struct Workflow {
         uint8_t standing; /* a Standing; stored */
         bool refused;     /* its last poll was, for a rate limit */
         bool hastened;    /* the source has had news since its last poll was sent */
+        bool was_pushed;  /* it had when that poll was sent */
         uint32_t took_ms; /* what the source took over its last poll */
     } tasks;
 

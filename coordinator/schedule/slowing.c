@@ -19,6 +19,11 @@ static int64_t elapsed_ms(SlowingRule rule, int64_t from_ms, int64_t to_ms) {
     return (span_ms + rule.every_ms / 2) / rule.every_ms * rule.every_ms;
 }
 
+/* A poll that was pushed or asked for may come at once, but counts as one that waited its turn. */
+static int64_t waited_ms(SlowingRule rule, int64_t from_ms, int64_t to_ms) {
+    return most(elapsed_ms(rule, from_ms, to_ms), rule.every_ms);
+}
+
 static int64_t scaled_ms(int64_t span_ms, int64_t times, int64_t parts) {
     const double scaled = (double)span_ms * (double)times / (double)parts;
     return scaled < (double)LONGEST_MS ? (int64_t)scaled : LONGEST_MS;
@@ -55,7 +60,7 @@ static void note_dates(Slowing *slowing, const SlowingPoll *poll) {
  * no rush. Of a whole new window nothing tells how fast it came, unless nobody was looking. */
 static void note_arrivals(Slowing *slowing, SlowingRule rule, const SlowingPoll *poll) {
     const int64_t at_ms = poll->at_ms, window = poll->window, arrivals = poll->arrivals;
-    const int64_t wait_ms = elapsed_ms(rule, slowing->answered_ms, at_ms);
+    const int64_t wait_ms = waited_ms(rule, slowing->answered_ms, at_ms);
     if (arrivals > 1 && arrivals >= window && wait_ms <= 2 * rule.max_every_ms)
         note_turnover(slowing, rule.every_ms, at_ms, at_ms);
     else if (arrivals > 1 && 2 * arrivals >= window)
@@ -63,7 +68,7 @@ static void note_arrivals(Slowing *slowing, SlowingRule rule, const SlowingPoll 
     slowing->lap_items += arrivals;
     if (2 * slowing->lap_items < window)
         return;
-    const int64_t lap_ms = elapsed_ms(rule, slowing->lap_ms, at_ms);
+    const int64_t lap_ms = waited_ms(rule, slowing->lap_ms, at_ms);
     note_turnover(slowing, scaled_ms(lap_ms, window, slowing->lap_items), at_ms, at_ms);
     slowing->lap_ms = at_ms;
     slowing->lap_items = 0;

@@ -22,7 +22,7 @@ typedef struct {
 typedef struct {
     int64_t at_ms;
     bool failed, changed;
-    bool backlog; /* work is left for the next poll */
+    bool backlog; /* work is left for the next poll, or may be */
     int64_t fresh_ms;
     bool was_read; /* the body was parsed, and so the rest is known */
     int64_t ttl_ms;

@@ -9,6 +9,7 @@ from releases.build import release_build
 from support import Daemon, Feed, Response, free_port
 from support.sharing import config_of, fired_pairs
 from support.sources import wait_first_polls
+from support.websub import Hub, HubFeed, websub_config
 
 HOUR = 3600
 
@@ -145,3 +146,30 @@ def test_the_releases_worker_serves_it_without_hints(
     wait_interval(running, 0.1)
     feed.add("new")
     running.wait_runs(1)
+
+
+def test_a_push_brings_a_slowed_feed_back_even_if_its_poll_gets_a_stale_copy(origin, coordinator):
+    hub, port = Hub(origin), free_port()
+    feed = HubFeed(hub.url, "https://example.com/feed")
+    for n in range(200):
+        feed.add(f"old {n}")
+    running = coordinator(websub_config(port, {"w": {
+        "url": origin.serve("/feed", cached(feed)), "every": "100ms", "max_every": "1h",
+        "history": "baseline"}}), port=port)
+    pusher, intervals = hub.wait_verified(), []
+    wait_interval(running, 50)
+
+    def fresh(request):
+        intervals.append(running.workflow("w")["interval_s"])
+        return feed(request)
+
+    def stale_once(request):
+        answer = feed(request)
+        feed.add("news")
+        origin.serve("/feed", fresh)
+        return answer
+
+    origin.serve("/feed", cached(stale_once))
+    pusher.push()
+    running.wait_runs(1)
+    assert intervals[0] == 0.1

@@ -106,6 +106,18 @@ static void a_gap_holds_a_feed_at_every_for_a_week_unless_nobody_was_looking(voi
     assert_int_equal(stay_quiet(&stopped, 2 * DAY_MS), MAX_MS);
 }
 
+static void a_poll_out_of_turn_holds_a_feed_back_no_longer_than_one_in_turn(void **state) {
+    (void)state;
+    Watch pushed = {0};
+    next(&pushed, read_of(10, 0));
+    Watch polled = pushed;
+    pushed.interval_ms = SECOND_MS;
+    next(&pushed, read_of(10, 5));
+    next(&polled, read_of(10, 5));
+    assert_int_equal(pushed.slowing.turnover_ms, polled.slowing.turnover_ms);
+    assert_int_equal(stay_quiet(&pushed, 90 * DAY_MS), MAX_MS);
+}
+
 /* How many items a feed has posted by then, if it posts from 9 to 17 on five days of the week. */
 static int64_t posted(int64_t at_ms, int64_t gap_ms) {
     const int64_t day = at_ms / DAY_MS, into_ms = at_ms % DAY_MS - 9 * HOUR_MS;
@@ -188,6 +200,7 @@ int main(void) {
         cmocka_unit_test(hints_count_within_the_bounds_but_not_after_news),
         cmocka_unit_test(a_failure_is_tried_again_soon_and_then_as_seldom_as_before),
         cmocka_unit_test(a_gap_holds_a_feed_at_every_for_a_week_unless_nobody_was_looking),
+        cmocka_unit_test(a_poll_out_of_turn_holds_a_feed_back_no_longer_than_one_in_turn),
         cmocka_unit_test(a_feed_that_rests_at_night_and_at_weekends_loses_nothing),
         cmocka_unit_test(whatever_happens_the_interval_is_a_multiple_of_every_within_max_every),
     };
