@@ -3,6 +3,7 @@
 #include "common/base/clock.h"
 
 #include <event2/event.h>
+#include <pthread.h>
 
 enum { TURN_US = 4000, QUEUE_FRAMES = 10000, MAX_FRAME_BYTES = 512 * MIB };
 
@@ -51,9 +52,24 @@ static void drain(evutil_socket_t fd, short what, void *context) {
     evtimer_del(socket->recheck);
 }
 
+/* A context's threads start with its first socket, and inherit this thread's policy. Under
+ * SCHED_BATCH they interrupt no other thread for each frame, and so carry more at a time. ZeroMQ's
+ * own option for that aborts where the system refuses it. */
+static void *new_socket(void *zmq, int type) {
+    int policy = 0;
+    struct sched_param priority;
+    const bool batched = pthread_getschedparam(pthread_self(), &policy, &priority) == 0 &&
+                         policy == SCHED_OTHER &&
+                         pthread_setschedparam(pthread_self(), SCHED_BATCH, &priority) == 0;
+    void *handle = zmq_socket(zmq, type);
+    if (batched)
+        pthread_setschedparam(pthread_self(), SCHED_OTHER, &priority);
+    return handle;
+}
+
 int socket_open(Socket *socket, void *zmq, int type, struct event_base *base,
                 SocketReceiveFn *receive, void *context, Error *err) {
-    void *handle = zmq ? zmq_socket(zmq, type) : NULL;
+    void *handle = zmq ? new_socket(zmq, type) : NULL;
     if (!handle)
         return error_set(err, ERR_UNAVAILABLE, NULL, "cannot open a socket: %s",
                          zmq_strerror(zmq_errno()));
