@@ -11,6 +11,8 @@ enum {
     RETRY_MS = 5000,
     FOLLOWERS_WAIT_MS = 5000,
     FLUSH_EVERY_MS = 30000, /* about the most that the folder of a dead leader is behind */
+    /* Most of such a store may be deleted data that waits for a compaction, which is quick. */
+    SMALL_STORE_BYTES = 256 * MIB,
 };
 #define PATIENCE_MS (10 * MINUTE_MS)
 
@@ -53,8 +55,11 @@ static int tend(Cluster *cluster, Tables *tables, bool *untidy, Error *err) {
         return err->code;
     if (lease.term != cluster->leader.term)
         return 0;
-    if (!*untidy && snapshots_are_due(&lease, disk_size(cluster->folder.path))) {
+    const uint64_t store_bytes = disk_size(cluster->folder.path);
+    if (!*untidy && snapshots_are_due(&lease, store_bytes)) {
         *untidy = true;
+        if (store_bytes < SMALL_STORE_BYTES)
+            replica_compact(cluster->disk);
         if (take_snapshot(cluster, tables, &lease, err) < 0)
             return err->code;
     }

@@ -8,7 +8,7 @@
 /* A compaction waits for a clean-up to end, but not for ever. After it comes a rest several times
  * as long as it took. */
 #define MAX_WAIT_MS MINUTE_MS
-enum { REST_FACTOR = 4, MIN_FREED = MIB, FORCE_LAST_LEVEL = 2 };
+enum { REST_FACTOR = 4, MIN_FREED = MIB };
 
 struct Reclaimer {
     const Rocks *rocks;
@@ -48,15 +48,6 @@ void reclaimer_destroy(Reclaimer **reclaimer) {
     *reclaimer = NULL;
 }
 
-static void compact_all(const Rocks *rocks, bool last_level_too) {
-    rocksdb_compactoptions_t *options = rocksdb_compactoptions_create();
-    rocksdb_compactoptions_set_exclusive_manual_compaction(options, false);
-    if (last_level_too)
-        rocksdb_compactoptions_set_bottommost_level_compaction(options, FORCE_LAST_LEVEL);
-    rocksdb_compact_range_opt(rocks->db, options, NULL, 0, NULL, 0);
-    rocksdb_compactoptions_destroy(options);
-}
-
 static void set_blob_cutoff(const Rocks *rocks, const char *share) {
     char *problem = NULL;
     rocksdb_set_options(rocks->db, 1, (const char *[]){"blob_garbage_collection_age_cutoff"},
@@ -69,13 +60,13 @@ static void set_blob_cutoff(const Rocks *rocks, const char *share) {
 static void reclaim(void *context) {
     const Reclaimer *reclaimer = context;
     const Rocks *rocks = reclaimer->rocks;
-    compact_all(rocks, false);
+    rocks_compact(rocks, false);
     const uint64_t all = rocks_number(rocks, "rocksdb.live-blob-file-size");
     const uint64_t dead = rocks_number(rocks, "rocksdb.live-blob-file-garbage-size");
     if (rocks->care != ROCKS_CARE_NONE || dead <= all / 2 || all - dead > reclaimer->free_bytes / 2)
         return;
     set_blob_cutoff(rocks, "1.0");
-    compact_all(rocks, true);
+    rocks_compact(rocks, true);
     set_blob_cutoff(rocks, ROCKS_BLOB_CUTOFF);
 }
 

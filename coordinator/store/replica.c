@@ -20,6 +20,11 @@ int replica_flush(Disk *disk, Error *err) {
     return rocks_check(problem, "flush the store", err);
 }
 
+void replica_compact(Disk *disk) {
+    if (disk_rocks(disk)->care == ROCKS_CARE_NONE)
+        rocks_compact(disk_rocks(disk), false);
+}
+
 int replica_checkpoint(Disk *disk, const char *directory, Error *err) {
     char *problem = NULL;
     rocksdb_checkpoint_t *checkpoint =

@@ -11,8 +11,9 @@ void replica_skip_log(Disk *disk, bool skip);
 /* Hands the log to the kernel, without a sync, so that it outlasts the process. */
 int replica_write_log(Disk *disk, Error *err);
 
-/* These two block, and may run on any thread. */
+/* These three block, and may run on any thread. */
 int replica_flush(Disk *disk, Error *err);
+void replica_compact(Disk *disk);
 /* Makes directory, which must be missing, a store of its own: links to the disk's files. */
 int replica_checkpoint(Disk *disk, const char *directory, Error *err);
 /* Reads all of a checkpoint: ERR_INVALID if it is damaged. Calls go_on every few MiB, and gives up

@@ -14,6 +14,7 @@
 
 /* Writes count as firm once this much has followed them. */
 enum { TORN_END_BYTES = KIB };
+enum { FORCE_LAST_LEVEL = 2 };
 
 /* About 100 MB in all: three write buffers, and one cache that also holds indexes and filters.
  * Those are partitioned, so that a store which outgrows the cache reads small pieces of them.
@@ -66,6 +67,15 @@ void rocks_path(const char *data_dir, char out[PATH_MAX]) {
 uint64_t rocks_number(const Rocks *rocks, const char *property) {
     uint64_t number = 0;
     return rocksdb_property_int(rocks->db, property, &number) == 0 ? number : 0;
+}
+
+void rocks_compact(const Rocks *rocks, bool last_level_too) {
+    rocksdb_compactoptions_t *options = rocksdb_compactoptions_create();
+    rocksdb_compactoptions_set_exclusive_manual_compaction(options, false);
+    if (last_level_too)
+        rocksdb_compactoptions_set_bottommost_level_compaction(options, FORCE_LAST_LEVEL);
+    rocksdb_compact_range_opt(rocks->db, options, NULL, 0, NULL, 0);
+    rocksdb_compactoptions_destroy(options);
 }
 
 uint64_t rocks_file_bytes(const char *path, const char *pattern) {

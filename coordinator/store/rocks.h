@@ -49,6 +49,8 @@ int rocks_walk(const Rocks *rocks, StoreVisitFn *visit, void *context, Arena *ar
                StoreGap **gaps, Error *err);
 /* One of RocksDB's integer properties, or 0. */
 uint64_t rocks_number(const Rocks *rocks, const char *property);
+/* Blocks until all of the store is compacted. */
+void rocks_compact(const Rocks *rocks, bool last_level_too);
 /* The size of the files in path whose names fit a shell pattern. */
 uint64_t rocks_file_bytes(const char *path, const char *pattern);
 

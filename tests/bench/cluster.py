@@ -158,11 +158,8 @@ def churn(bench, options):
         kept = leader.stats()["runs"]["succeeded"] * NOISE_BYTES
         assert kept < written / 2, "too few runs expired for this to be churn"
     share, used, store = max((used / (3 * store + 64e6), used, store) for used, store in sizes)
-    most_used, most_stored = map(max, zip(*sizes))
     print(f"churn of {written / 1e6:,.0f} MB: at worst the database had {used / 1e6:.0f} MB for a "
           f"store of {store / 1e6:.0f} MB, {share:.0%} of the bound: {rig.verdict(share <= 1)}")
-    print(f"  at their largest they had {most_used / 1e6:.0f} MB and {most_stored / 1e6:.0f} MB, "
-          f"{most_used / (3 * most_stored + 64e6):.0%} of the bound")
     return share <= 1
 
 
