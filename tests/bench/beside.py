@@ -1,10 +1,10 @@
 #!/usr/bin/python3
 """CPU per poll and memory per workflow of this build and another, such as an earlier release.
 
-The two take turns, and each figure is the median of their runs."""
+The two take turns at each figure, as a machine's speed drifts. A figure is the median of the runs,
+and a difference is the median of the turns."""
 
 import argparse
-import json
 import os
 import statistics
 import subprocess
@@ -15,7 +15,7 @@ import compare
 import rig
 from rig import support
 
-WORK = ["changed", "unchanged", "304"]
+WORK, MEMORY = ["changed", "unchanged", "304"], "memory"
 
 
 def bytes_per_workflow(folder, port):
@@ -30,38 +30,40 @@ def bytes_per_workflow(folder, port):
     return (sizes[30_000] - sizes[1000]) / 29_000
 
 
-def measure():
+def measure(key):
     with rig.scratch() as folder:
         authority, port = support.Authority(folder), support.free_port(3)
         tls_ports = port + 1, port + 2
         work, _ = compare.list_work(folder / "www", port, tls_ports, [])
         with rig.nginx(folder, compare.nginx_body(port, tls_ports, [], authority), port):
-            figures = {f"{key}, µs a poll": compare.measure_picket(work[key], folder / key,
-                                                                   authority.ca_file)
-                       for key in WORK}
-            return figures | {"bytes a workflow": bytes_per_workflow(folder, port)}
+            if key == MEMORY:
+                return bytes_per_workflow(folder, port)
+            return compare.measure_picket(work[key], folder / key, authority.ca_file)
 
 
-def measure_build(build):
-    done = subprocess.run([sys.executable, __file__], env=os.environ | {"PICKET_BUILD": str(build)},
-                          stdout=subprocess.PIPE, check=True, text=True)
-    return json.loads(done.stdout.splitlines()[-1])
+def measure_build(build, key):
+    done = subprocess.run([sys.executable, __file__, "--only", key], stdout=subprocess.PIPE,
+                          env=os.environ | {"PICKET_BUILD": str(build)}, check=True, text=True)
+    return float(done.stdout.splitlines()[-1])
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("other", nargs="?", type=Path, help="the other build's folder")
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=7, help="of CPU; memory takes a third")
+    parser.add_argument("--only", choices=[*WORK, MEMORY], help="alone, it prints this build's")
     args = parser.parse_args()
     if not args.other:
-        print(json.dumps(measure()))
+        print(measure(args.only or parser.error("name the other build")))
         return
-    runs = [(measure_build(args.other.resolve()), measure_build(support.BUILD))
-            for _ in range(args.runs)]
     print(f"{'':24}{'other':>10}{'this':>10}")
-    for name in runs[0][0]:
-        other, this = (statistics.median(run[side][name] for run in runs) for side in (0, 1))
-        print(f"{name:24}{other:10.0f}{this:10.0f}{this / other - 1:+10.1%}")
+    for key in [args.only] if args.only else [*WORK, MEMORY]:
+        turns = [(measure_build(args.other.resolve(), key), measure_build(support.BUILD, key))
+                 for _ in range(-(-args.runs // 3) if key == MEMORY else args.runs)]
+        other, this = map(statistics.median, zip(*turns))
+        more = statistics.median(this / other - 1 for other, this in turns)
+        name = "bytes a workflow" if key == MEMORY else f"{key}, µs a poll"
+        print(f"{name:24}{other:10.0f}{this:10.0f}{more:+10.1%}")
 
 
 if __name__ == "__main__":
