@@ -36,7 +36,7 @@ static void add_value(Buf *out, Str text, EscapeFn *escape) {
 }
 
 static void add_source(Buf *out, const WorkflowSpec *source, EscapeFn *escape) {
-    const Str title = str_of(source->source_title), url = str_of(source->shown_url);
+    const Str title = str_of(spec_labels(source).title), url = str_of(source->shown_url);
     if (title.len == 0 && url.len == 0)
         return;
     buf_add_text(out, " (");
@@ -75,7 +75,7 @@ static Str item_of(const Topic *topics, size_t count, bool recovery, Arena *aren
         value_set_text(arena, entry, "detail",
                        !recovery && topic->detail[0] ? topic->detail : NULL);
         if (topic->source) {
-            value_set_text(arena, entry, "title", topic->source->source_title);
+            value_set_text(arena, entry, "title", spec_labels(topic->source).title);
             value_set_text(arena, entry, "url", topic->source->shown_url);
         }
         value_push(arena, items, entry);

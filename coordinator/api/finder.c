@@ -11,8 +11,8 @@ enum {
 };
 
 static void add_searched_text(Buf *out, const WorkflowSpec *workflow) {
-    const char *const fields[] = {workflow->name, workflow->shown_url, workflow->source_title,
-                                  workflow->source_category};
+    const char *const fields[] = {workflow->name, workflow->shown_url, spec_labels(workflow).title,
+                                  spec_labels(workflow).category};
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         search_add_folded(out, str_of(fields[i]));
 }

@@ -59,8 +59,9 @@ static const char *url_of(const WorkflowSpec *spec, Arena *arena) {
 
 static OpmlFeed feed_of(const WorkflowSpec *spec, Arena *arena) {
     return (OpmlFeed){.url = url_of(spec, arena),
-                      .title = spec->source_title ? spec->source_title : spec->source_name,
-                      .category = spec->source_category};
+                      .title =
+                          spec_labels(spec).title ? spec_labels(spec).title : spec->source_name,
+                      .category = spec_labels(spec).category};
 }
 
 static void go_on_exporting(Call *call) {

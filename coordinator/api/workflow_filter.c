@@ -103,7 +103,7 @@ static bool fits(const WorkflowFilter *filter, const Workflow *workflow, Buf *sc
            (filter->attention == ATTENTION_KIND_COUNT ||
             remarks_has(workflow, filter->attention)) &&
            (!filter->category ||
-            is_in_category(workflow->spec->source_category, filter->category)) &&
+            is_in_category(spec_labels(workflow->spec).category, filter->category)) &&
            (!filter->error || (error && strcasestr(error, filter->error))) &&
            (!filter->cause || str_is(str_of(workflow_cause(workflow, scratch)), filter->cause)) &&
            (!filter->search || finder_matches(workflow->spec, filter->search));

@@ -118,6 +118,13 @@ static inline bool trigger_is_polled(const Trigger *trigger) {
     return trigger->kind != TRIGGER_WEBHOOK && trigger->kind != TRIGGER_STREAM;
 }
 
+/* What an author has said of a source. Each may be NULL. */
+typedef struct {
+    const char *title, *category;
+    const Value *vars; /* a map */
+    const char *was;   /* its former name */
+} SourceLabels;
+
 typedef struct {
     const char *name; /* WORKFLOW or WORKFLOW.SOURCE */
     const Definition *definition;
@@ -127,15 +134,18 @@ typedef struct {
     /* Whose limits a poll obeys: lower case, with ":port" if the URL has one. Empty for a database
      * and for pushed triggers. */
     const char *host;
-    const char *source_name, *source_title, *source_category; /* each may be NULL */
+    const char *source_name;    /* or NULL */
+    const SourceLabels *labels; /* NULL if it has none; see spec_labels */
     /* Neither hash depends on a secret's value. The first covers url, query, mode, selector, path,
      * fields, where, ignore and the key; the second every option of the trigger. */
     uint64_t selection_hash, trigger_hash;
     const struct PollValue *poll_values; /* NULL unless its request holds poll.since */
-    const Value *source_vars;            /* a map, or NULL */
-    const char *source_was;              /* the source's former name, or NULL */
     bool is_stored_source;               /* it was added apart from its definition */
 } WorkflowSpec;
+
+static inline SourceLabels spec_labels(const WorkflowSpec *spec) {
+    return spec->labels ? *spec->labels : (SourceLabels){0};
+}
 
 typedef struct {
     uint32_t concurrency;

@@ -77,6 +77,12 @@ static void show(Sources *sources, const TriggerPlan *plan, const WorkflowSpec *
         workflows_show_trigger(sources->loader, plan, *spec->url ? spec->shown_url : NULL);
 }
 
+const SourceLabels *sources_keep_labels(Loader *loader, SourceLabels labels) {
+    if (!labels.title && !labels.category && !labels.vars && !labels.was)
+        return NULL;
+    return memcpy(arena_alloc(loader->kept, sizeof labels), &labels, sizeof labels);
+}
+
 const Value *sources_read_vars(Loader *loader, const Node *node) {
     static const Node key = {.kind = NODE_SCALAR, .text = "vars"};
     const Field field = {loader,
@@ -120,16 +126,17 @@ static void add(Sources *sources, const SourceEntry *source) {
     if (!name.len)
         return;
     const char *own = sources->definition->name;
-    WorkflowSpec spec = {
-        .definition = sources->definition,
-        .name = arena_printf(loader->kept, "%s.%.*s", own, STR_ARG(name)).data,
-        .source_title = source->title.len ? arena_copy(loader->kept, source->title).data : NULL,
-        .source_category = kept_category(sources, source->category)};
+    WorkflowSpec spec = {.definition = sources->definition,
+                         .name = arena_printf(loader->kept, "%s.%.*s", own, STR_ARG(name)).data};
+    SourceLabels labels = {.title = source->title.len ? arena_copy(loader->kept, source->title).data
+                                                      : NULL,
+                           .category = kept_category(sources, source->category)};
     spec.source_name = spec.name + strlen(own) + 1;
-    spec.source_was = former_name(loader, node_find(source->options, "was"));
-    spec.source_vars = node_find(source->options, "vars")
-                           ? sources_read_vars(loader, node_find(source->options, "vars"))
-                           : sources->vars;
+    labels.was = former_name(loader, node_find(source->options, "was"));
+    labels.vars = node_find(source->options, "vars")
+                      ? sources_read_vars(loader, node_find(source->options, "vars"))
+                      : sources->vars;
+    spec.labels = sources_keep_labels(loader, labels);
     workflows_add(loader, &text, plan, target, &spec);
     show(sources, plan, &spec);
 }

@@ -175,12 +175,13 @@ void stored_source_read(Loader *loader, const Definition *definition, const Node
         return;
     const Str own_name =
         name ? node_text(name) : written_url_make_name(str_trim(node_text(url)), &loader->scratch);
+    const SourceLabels labels = {.title = kept_text(loader, &section, "title"),
+                                 .category = kept_text(loader, &section, "category"),
+                                 .vars = sources_read_vars(loader, section_node(&section, "vars"))};
     WorkflowSpec spec = {
         .definition = definition,
         .name = arena_printf(loader->kept, "%s.%.*s", definition->name, STR_ARG(own_name)).data,
-        .source_title = kept_text(loader, &section, "title"),
-        .source_category = kept_text(loader, &section, "category"),
-        .source_vars = sources_read_vars(loader, section_node(&section, "vars")),
+        .labels = sources_keep_labels(loader, labels),
         .is_stored_source = true};
     spec.source_name = spec.name + strlen(definition->name) + 1;
     target_bind(loader, &parent->text, &parent->plan, (Target){url, false}, &spec);

@@ -125,9 +125,10 @@ static void add_workflows(Loader *loader, const Section *section, const TriggerT
         buf_add_char(out, ',');
     } else if (!section_pair(section, "sources").key) {
         plan = trigger_plan(loader, text);
-        spec.source_title = kept_option(loader, text, "title");
-        spec.source_category = kept_option(loader, text, "category");
-        spec.source_vars = sources_read_vars(loader, trigger_option(text, "vars"));
+        SourceLabels labels = {.title = kept_option(loader, text, "title")};
+        labels.category = kept_option(loader, text, "category");
+        labels.vars = sources_read_vars(loader, trigger_option(text, "vars"));
+        spec.labels = sources_keep_labels(loader, labels);
         if (workflows_have_room(loader, 1, section->place))
             workflows_add(loader, text, plan, target_of(text, plan), &spec);
     }

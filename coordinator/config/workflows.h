@@ -21,6 +21,8 @@ const TriggerPlan *sources_read(Loader *loader, const Node *node, const TriggerT
                                 const Definition *definition);
 /* NULL if node is absent or faulty. */
 const Value *sources_read_vars(Loader *loader, const Node *node);
+/* A kept copy, or NULL if they are all absent. */
+const SourceLabels *sources_keep_labels(Loader *loader, SourceLabels labels);
 
 /* Keeps what later sources need of a definition, whose workflows are those from first on. */
 const SourceParent *stored_source_parent(Loader *loader, const TriggerText *text,

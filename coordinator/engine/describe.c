@@ -75,8 +75,8 @@ Value *engine_describe_workflow(Engine *engine, const Workflow *workflow, bool d
     set_seconds(arena, map, "every_s", polled ? spec->trigger->every_ms : 0);
     set_seconds(arena, map, "max_every_s", spec->trigger->max_every_ms);
     set_seconds(arena, map, "interval_s", polled ? poll_interval_ms(workflow) : 0);
-    value_set_text(arena, map, "title", spec->source_title);
-    value_set_text(arena, map, "category", spec->source_category);
+    value_set_text(arena, map, "title", spec_labels(spec).title);
+    value_set_text(arena, map, "category", spec_labels(spec).category);
     remarks_describe(workflow, map, arena);
     websub_describe(workflow, map, arena, now);
     if (!detail)

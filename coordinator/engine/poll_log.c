@@ -8,6 +8,10 @@
 /* A poll that changes nothing is stored only this often, for the sake of its time. */
 #define SAVE_EVERY_MS (5 * MINUTE_MS)
 
+/* What a RecentPoll has room for. */
+enum { MAX_DURATION_MS = (1 << 30) - 1 };
+_Static_assert(POLL_OUTCOME_COUNT == 4, "an outcome takes two bits");
+
 static void log_counts(const Workflow *workflow, const ReadCounts *counts) {
     const char *name = workflow->spec->name;
     if (counts->deferred > 0)
@@ -22,10 +26,6 @@ static void log_counts(const Workflow *workflow, const ReadCounts *counts) {
                  counts->held, counts->hold_reason);
 }
 
-static size_t recent_place(const Workflow *workflow, size_t back) {
-    return ((size_t)workflow->polls.recent_next + RECENT_POLLS - back) % RECENT_POLLS;
-}
-
 /* Of failures in a row with one text, only the newest holds it. So a source that has been down for
  * ten polls costs one text, and a failure without one reads as the next after it. */
 static void keep_error(Workflow *workflow, bool has_failed) {
@@ -33,9 +33,9 @@ static void keep_error(Workflow *workflow, bool has_failed) {
         workflow->polls.errors = mem_alloc(RECENT_POLLS * sizeof(char *));
     if (!workflow->polls.errors)
         return;
-    char **own = &workflow->polls.errors[recent_place(workflow, 0)];
-    char **previous = &workflow->polls.errors[recent_place(workflow, 1)];
-    free(*own);
+    char **own = workflow->polls.errors, **previous = own + 1;
+    free(own[RECENT_POLLS - 1]);
+    memmove(previous, own, (RECENT_POLLS - 1) * sizeof *own);
     *own = has_failed ? str_dup(str_of(workflow->health.last_error)) : NULL;
     if (*own && *previous && strcmp(*own, *previous) == 0) {
         free(*previous);
@@ -45,10 +45,8 @@ static void keep_error(Workflow *workflow, bool has_failed) {
 
 static void add_recent(Workflow *workflow, RecentPoll poll) {
     keep_error(workflow, poll.outcome == POLL_OUTCOME_FAILED);
-    workflow->polls.recent[workflow->polls.recent_next] = poll;
-    workflow->polls.recent_next = (uint8_t)((workflow->polls.recent_next + 1) % RECENT_POLLS);
-    if (workflow->polls.recent_count < RECENT_POLLS)
-        workflow->polls.recent_count++;
+    memmove(workflow->polls.recent + 1, workflow->polls.recent, (RECENT_POLLS - 1) * sizeof poll);
+    workflow->polls.recent[0] = poll;
 }
 
 PollOutcome poll_log_add(Events *events, Workflow *workflow, const End *end,
@@ -62,10 +60,12 @@ PollOutcome poll_log_add(Events *events, Workflow *workflow, const End *end,
     const int64_t wall_ms = event_now(events).wall_ms;
     add_recent(workflow, (RecentPoll){
                              .at_s = (uint32_t)(wall_ms / SECOND_MS),
-                             .duration_ms = (uint32_t)took_ms,
+                             .duration_ms =
+                                 (uint32_t)(took_ms < MAX_DURATION_MS ? took_ms : MAX_DURATION_MS) &
+                                 MAX_DURATION_MS,
                              .items = (uint32_t)counts->items,
                              .fired = (uint32_t)counts->fired,
-                             .outcome = (uint8_t)outcomes[end->status],
+                             .outcome = outcomes[end->status] & 3U,
                          });
     poll_log_set_time(workflow, wall_ms);
     poll_interval_note(events, workflow, end, counts);
@@ -95,8 +95,7 @@ void poll_log_set_time(Workflow *workflow, int64_t wall_ms) {
 const Value *poll_log_describe(const Workflow *workflow, Arena *arena) {
     Value *polls = value_list(arena);
     const char *error = NULL;
-    for (size_t back = 1; back <= workflow->polls.recent_count; back++) {
-        const size_t place = recent_place(workflow, back);
+    for (size_t place = 0; place < RECENT_POLLS && workflow->polls.recent[place].at_s; place++) {
         const RecentPoll *poll = &workflow->polls.recent[place];
         if (poll->outcome != POLL_OUTCOME_FAILED)
             error = NULL;

@@ -20,9 +20,9 @@ static bool same_text(const char *a, const char *b) {
 static bool differs(const WorkflowSpec *a, const WorkflowSpec *b) {
     return a->trigger_hash != b->trigger_hash || a->selection_hash != b->selection_hash ||
            a->definition->edit_hash != b->definition->edit_hash ||
-           !same_text(a->source_title, b->source_title) ||
-           !same_text(a->source_category, b->source_category) ||
-           !value_equal(a->source_vars, b->source_vars);
+           !same_text(spec_labels(a).title, spec_labels(b).title) ||
+           !same_text(spec_labels(a).category, spec_labels(b).category) ||
+           !value_equal(spec_labels(a).vars, spec_labels(b).vars);
 }
 
 static void list_name(ReloadPlan *plan, Value *list, const WorkflowSpec *spec) {

@@ -31,16 +31,26 @@ static const struct {
     {ATTENTION_GAP, ALERT_GAP, gap},
 };
 
+/* For a change. */
+static Remarks *own(Workflow *workflow) {
+    if (!workflow->remarks)
+        workflow->remarks = mem_alloc(sizeof *workflow->remarks);
+    return workflow->remarks;
+}
+
 /* A bit for each row of troubles. */
 static unsigned troubles_of(const Workflow *workflow) {
-    return (workflow->remarks.growth >= GROWING_POLLS ? 1U : 0U) |
-           (workflow->remarks.missed_ms ? 2U : 0U) | (workflow->remarks.gap_ms ? 4U : 0U);
+    return (workflow_remarks(workflow)->growth >= GROWING_POLLS ? 1U : 0U) |
+           (workflow_remarks(workflow)->missed_ms ? 2U : 0U) |
+           (workflow_remarks(workflow)->gap_ms ? 4U : 0U);
 }
 
 static void show(const Parts *parts, Workflow *workflow, unsigned bits, uint64_t deferred) {
+    if (!workflow->remarks && !bits && !deferred)
+        return;
     const Now now = event_now(parts->events);
     for (size_t i = 0; i < COUNT_OF(troubles); i++) {
-        const bool was = workflow->remarks.shown >> i & 1, is = bits >> i & 1;
+        const bool was = workflow_remarks(workflow)->shown >> i & 1, is = bits >> i & 1;
         if (is && !was) {
             parts->meters->attention[troubles[i].attention]++;
             alerts_raise(parts->alerts, troubles[i].alert, workflow->spec->name, troubles[i].text,
@@ -50,9 +60,9 @@ static void show(const Parts *parts, Workflow *workflow, unsigned bits, uint64_t
             alerts_clear(parts->alerts, troubles[i].alert, workflow->spec->name, now);
         }
     }
-    workflow->remarks.shown = (uint8_t)bits;
-    parts->meters->items_deferred += deferred - workflow->remarks.deferred;
-    workflow->remarks.deferred = deferred;
+    own(workflow)->shown = (uint8_t)bits;
+    parts->meters->items_deferred += deferred - workflow_remarks(workflow)->deferred;
+    own(workflow)->deferred = deferred;
 }
 
 void remarks_add(const Parts *parts, Workflow *workflow) {
@@ -75,14 +85,14 @@ void remarks_remove(const Parts *parts, Workflow *workflow) {
 
 void remarks_count(const Workflow *workflow, Meters *meters) {
     for (size_t i = 0; i < COUNT_OF(troubles); i++)
-        meters->attention[troubles[i].attention] += workflow->remarks.shown >> i & 1;
-    meters->items_deferred += workflow->remarks.deferred;
+        meters->attention[troubles[i].attention] += workflow_remarks(workflow)->shown >> i & 1;
+    meters->items_deferred += workflow_remarks(workflow)->deferred;
 }
 
 bool remarks_has(const Workflow *workflow, AttentionKind kind) {
     for (size_t i = 0; i < COUNT_OF(troubles); i++)
         if (troubles[i].attention == kind)
-            return workflow->remarks.shown >> i & 1;
+            return workflow_remarks(workflow)->shown >> i & 1;
     return kind == ATTENTION_STRANDED && tasks_why_stranded(workflow);
 }
 
@@ -110,13 +120,13 @@ static bool set_text(const Parts *parts, Workflow *workflow, char **field, Str t
 }
 
 void remarks_set_warnings(const Parts *parts, Workflow *workflow, Str lines) {
-    if (lines.len == 0 && !workflow->remarks.warnings)
+    if (lines.len == 0 && !workflow_remarks(workflow)->warnings)
         return;
     CLEANUP(buf_free) Buf redacted = {0};
     redact_text(&redacted, str_trim(lines));
-    if (!set_text(parts, workflow, &workflow->remarks.warnings, buf_str(&redacted)))
+    if (!set_text(parts, workflow, &own(workflow)->warnings, buf_str(&redacted)))
         return;
-    for (Str rest = str_of(workflow->remarks.warnings); rest.len > 0;) {
+    for (Str rest = str_of(workflow_remarks(workflow)->warnings); rest.len > 0;) {
         const Str line = lines_take(&rest);
         log_warn(workflow->spec->name, "%.*s", STR_ARG(line));
     }
@@ -127,8 +137,8 @@ void remarks_miss(const Parts *parts, Workflow *workflow, size_t count, const ch
         return;
     log_warn(workflow->spec->name, "%s are missed: %zu", which, count);
     parts->meters->items_missed += count;
-    workflow->remarks.missed += count;
-    workflow->remarks.missed_ms = stamp(parts);
+    own(workflow)->missed += count;
+    own(workflow)->missed_ms = stamp(parts);
     store_require_sync(parts->store);
     save(parts, workflow);
 }
@@ -151,24 +161,25 @@ static void note_warnings(const Parts *parts, Workflow *workflow, const End *end
 }
 
 static void note_move(const Parts *parts, Workflow *workflow, const End *end) {
-    if (end->status == END_FAILED || (end->moved_to.len == 0 && !workflow->remarks.moved_to))
+    if (end->status == END_FAILED ||
+        (end->moved_to.len == 0 && !workflow_remarks(workflow)->moved_to))
         return;
     CLEANUP(buf_free) Buf url = {0};
     if (end->moved_to.len > 0)
         redact_url(&url, end->moved_to);
-    if (set_text(parts, workflow, &workflow->remarks.moved_to, buf_str(&url)) && url.len > 0)
+    if (set_text(parts, workflow, &own(workflow)->moved_to, buf_str(&url)) && url.len > 0)
         log_info(workflow->spec->name, "the source has moved for good to %s",
-                 workflow->remarks.moved_to);
+                 workflow_remarks(workflow)->moved_to);
 }
 
 /* One burst drains by itself. It takes a rise at three polls, with no fall between. */
 static void note_growth(const Parts *parts, Workflow *workflow, uint64_t deferred) {
-    if (deferred == workflow->remarks.deferred)
+    if (deferred == workflow_remarks(workflow)->deferred)
         return;
-    if (deferred < workflow->remarks.deferred)
-        workflow->remarks.growth = 0;
-    else if (workflow->remarks.growth < GROWING_POLLS &&
-             ++workflow->remarks.growth == GROWING_POLLS)
+    if (deferred < workflow_remarks(workflow)->deferred)
+        own(workflow)->growth = 0;
+    else if (workflow_remarks(workflow)->growth < GROWING_POLLS &&
+             ++own(workflow)->growth == GROWING_POLLS)
         log_warn(workflow->spec->name, "%s", growing);
     save(parts, workflow);
 }
@@ -189,28 +200,31 @@ void remarks_note_poll(const Parts *parts, Workflow *workflow, const End *end,
         log_warn(workflow->spec->name, "%s", gap);
         parts->meters->gaps++;
     }
-    if (counts->gap || (counts->overlaps && workflow->remarks.gap_ms)) {
-        workflow->remarks.gap_ms = counts->gap ? stamp(parts) : 0;
+    if (counts->gap || (counts->overlaps && workflow_remarks(workflow)->gap_ms)) {
+        own(workflow)->gap_ms = counts->gap ? stamp(parts) : 0;
         save(parts, workflow);
     }
     if (counts->reused_keys > 0) {
-        if (!workflow->remarks.reused_ms)
+        if (!workflow_remarks(workflow)->reused_ms)
             log_warn(workflow->spec->name, "%s", reused);
-        workflow->remarks.reused_ms = stamp(parts);
+        own(workflow)->reused_ms = stamp(parts);
         save(parts, workflow);
     }
 }
 
 void remarks_acknowledge(const Parts *parts, Workflow *workflow) {
-    if (!workflow->remarks.missed_ms && !workflow->remarks.gap_ms && !workflow->remarks.reused_ms)
+    if (!workflow_remarks(workflow)->missed_ms && !workflow_remarks(workflow)->gap_ms &&
+        !workflow_remarks(workflow)->reused_ms)
         return;
-    workflow->remarks.missed_ms = workflow->remarks.gap_ms = workflow->remarks.reused_ms = 0;
+    Remarks *remarks = own(workflow);
+    remarks->missed_ms = remarks->gap_ms = remarks->reused_ms = 0;
     save(parts, workflow);
 }
 
 void remarks_reset(const Parts *parts, Workflow *workflow) {
     parts->meters->items_missed += subscription_stored(&workflow->subscription);
-    workflow->remarks.missed = workflow->remarks.growth = 0;
+    if (workflow->remarks)
+        workflow->remarks->missed = workflow->remarks->growth = 0;
     event_save(parts->events, workflow);
     remarks_acknowledge(parts, workflow);
     remarks_set_warnings(parts, workflow, STR(""));
@@ -218,8 +232,10 @@ void remarks_reset(const Parts *parts, Workflow *workflow) {
 }
 
 static void check(const Parts *parts, Workflow *workflow, int64_t before_ms) {
-    int64_t *const times[] = {&workflow->remarks.missed_ms, &workflow->remarks.gap_ms,
-                              &workflow->remarks.reused_ms};
+    Remarks *remarks = workflow->remarks;
+    if (!remarks)
+        return;
+    int64_t *const times[] = {&remarks->missed_ms, &remarks->gap_ms, &remarks->reused_ms};
     for (size_t i = 0; i < COUNT_OF(times); i++) {
         if (*times[i] && *times[i] <= before_ms) {
             *times[i] = 0;
@@ -227,8 +243,7 @@ static void check(const Parts *parts, Workflow *workflow, int64_t before_ms) {
         }
     }
     /* A trigger that an edit has made a pushed one has no poll to fire them. */
-    if (workflow->remarks.deferred > 0 && !trigger_is_polled(workflow->spec->trigger) &&
-        !workflow->paused) {
+    if (remarks->deferred > 0 && !trigger_is_polled(workflow->spec->trigger) && !workflow->paused) {
         const Gate gate = parts_gate(parts, workflow);
         const uint64_t last_id = runs_counts(parts->runs).last_id;
         const ReadCounts counts = gate_fire_deferred(&gate);
@@ -248,12 +263,12 @@ void remarks_check(const Parts *parts) {
 
 void remarks_describe(const Workflow *workflow, Value *map, Arena *arena) {
     Value *warnings = value_list(arena);
-    for (Str rest = str_of(workflow->remarks.warnings); rest.len > 0;)
+    for (Str rest = str_of(workflow_remarks(workflow)->warnings); rest.len > 0;)
         value_push(arena, warnings, value_string(arena, lines_take(&rest)));
     for (size_t i = 0; i < COUNT_OF(troubles); i++)
         if (troubles_of(workflow) >> i & 1)
             value_push(arena, warnings, value_cstring(arena, troubles[i].text));
-    if (workflow->remarks.reused_ms)
+    if (workflow_remarks(workflow)->reused_ms)
         value_push(arena, warnings, value_cstring(arena, reused));
     const Trigger *trigger = workflow->spec->trigger;
     const Stranded why = tasks_why_stranded(workflow);
@@ -265,6 +280,6 @@ void remarks_describe(const Workflow *workflow, Value *map, Arena *arena) {
                                              fleet_stranded_text(why, &trigger->pool, arena))));
     value_set(arena, map, "warnings", warnings);
     value_set_int(arena, map, "deferred", (int64_t)subscription_deferred(&workflow->subscription));
-    value_set_int(arena, map, "missed", (int64_t)workflow->remarks.missed);
-    value_set_text(arena, map, "moved_to", workflow->remarks.moved_to);
+    value_set_int(arena, map, "missed", (int64_t)workflow_remarks(workflow)->missed);
+    value_set_text(arena, map, "moved_to", workflow_remarks(workflow)->moved_to);
 }

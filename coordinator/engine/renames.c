@@ -26,12 +26,12 @@ static size_t former_names(const WorkflowSpec *spec, Arena *arena, const char *o
         out[0] = was;
         return 1;
     }
-    if (spec->source_was)
-        out[count++] = arena_printf(arena, "%s.%s", now, spec->source_was).data;
+    if (spec_labels(spec).was)
+        out[count++] = arena_printf(arena, "%s.%s", now, spec_labels(spec).was).data;
     if (was)
         out[count++] = arena_printf(arena, "%s.%s", was, spec->source_name).data;
-    if (was && spec->source_was)
-        out[count++] = arena_printf(arena, "%s.%s", was, spec->source_was).data;
+    if (was && spec_labels(spec).was)
+        out[count++] = arena_printf(arena, "%s.%s", was, spec_labels(spec).was).data;
     return count;
 }
 
@@ -40,7 +40,7 @@ void renames_find(Renames *renames, Store *store, const Config *config, StaysFn 
     for (size_t i = 0; i < config->workflow_count; i++) {
         const WorkflowSpec *spec = &config->workflows[i];
         const Definition *definition = spec->definition;
-        if ((!definition->was && !spec->source_was) || has_record(store, spec->name, true))
+        if ((!definition->was && !spec_labels(spec).was) || has_record(store, spec->name, true))
             continue;
         const char *names[3], *from = NULL;
         const size_t count = former_names(spec, &renames->arena, names);

@@ -5,6 +5,11 @@
 /* Part of the store's format. */
 enum { FLAG_PAUSED = 1, FLAG_DISABLED = 2, FLAG_PROMPT = 4, FLAG_STALLED = 8, FLAG_NO_HUB = 16 };
 
+const Remarks *workflow_remarks(const Workflow *workflow) {
+    static const Remarks none;
+    return workflow->remarks ? workflow->remarks : &none;
+}
+
 void workflow_destroy(Workflow **workflow) {
     if (!*workflow)
         return;
@@ -14,8 +19,9 @@ void workflow_destroy(Workflow **workflow) {
     for (size_t i = 0; (*workflow)->polls.errors && i < RECENT_POLLS; i++)
         free((*workflow)->polls.errors[i]);
     free((*workflow)->polls.errors);
-    free((*workflow)->remarks.warnings);
-    free((*workflow)->remarks.moved_to);
+    free(workflow_remarks(*workflow)->warnings);
+    free(workflow_remarks(*workflow)->moved_to);
+    free((*workflow)->remarks);
     free((*workflow)->interval);
     free(*workflow);
     *workflow = NULL;
@@ -87,13 +93,14 @@ void workflow_save(Store *store, const char *name, Workflow *workflow) {
     record_add_int(&bytes, workflow->health.not_before_ms);
     record_add_int(&bytes, workflow->removed_ms);
     subscription_write(&workflow->subscription, &bytes);
-    record_add_str(&bytes, str_of(workflow->remarks.warnings));
-    record_add_str(&bytes, str_of(workflow->remarks.moved_to));
-    record_add_int(&bytes, workflow->remarks.missed_ms);
-    record_add_int(&bytes, workflow->remarks.gap_ms);
-    record_add_int(&bytes, workflow->remarks.reused_ms);
-    record_add_uint(&bytes, workflow->remarks.missed);
-    record_add_uint(&bytes, workflow->remarks.growth);
+    const Remarks *remarks = workflow_remarks(workflow);
+    record_add_str(&bytes, str_of(remarks->warnings));
+    record_add_str(&bytes, str_of(remarks->moved_to));
+    record_add_int(&bytes, remarks->missed_ms);
+    record_add_int(&bytes, remarks->gap_ms);
+    record_add_int(&bytes, remarks->reused_ms);
+    record_add_uint(&bytes, remarks->missed);
+    record_add_uint(&bytes, remarks->growth);
     record_add_int(&bytes, workflow->polls.complete_ms);
     write_interval(&bytes, workflow->interval);
     store_put(store, (Str){bytes.data, key_len}, (Str){bytes.data + key_len, bytes.len - key_len});
@@ -108,6 +115,20 @@ void workflow_delete(Store *store, const char *name) {
 
 static char *copy_text(Str text) {
     return text.len ? str_dup(text) : NULL;
+}
+
+static Remarks *read_remarks(RecordReader *reader) {
+    Remarks remarks = {0};
+    remarks.warnings = copy_text(record_added_str(reader));
+    remarks.moved_to = copy_text(record_added_str(reader));
+    remarks.missed_ms = record_added_int(reader, 0);
+    remarks.gap_ms = record_added_int(reader, 0);
+    remarks.reused_ms = record_added_int(reader, 0);
+    remarks.missed = record_added_uint(reader, 0);
+    remarks.growth = (uint8_t)record_added_uint(reader, 0);
+    const bool any = remarks.warnings || remarks.moved_to || remarks.missed_ms || remarks.gap_ms ||
+                     remarks.reused_ms || remarks.missed || remarks.growth;
+    return any ? memcpy(mem_alloc(sizeof remarks), &remarks, sizeof remarks) : NULL;
 }
 
 Workflow *workflow_decode(Store *store, Str record) {
@@ -128,13 +149,7 @@ Workflow *workflow_decode(Store *store, Str record) {
     workflow->health.not_before_ms = record_int(&reader);
     workflow->removed_ms = record_int(&reader);
     subscription_read(&workflow->subscription, &reader);
-    workflow->remarks.warnings = copy_text(record_added_str(&reader));
-    workflow->remarks.moved_to = copy_text(record_added_str(&reader));
-    workflow->remarks.missed_ms = record_added_int(&reader, 0);
-    workflow->remarks.gap_ms = record_added_int(&reader, 0);
-    workflow->remarks.reused_ms = record_added_int(&reader, 0);
-    workflow->remarks.missed = record_added_uint(&reader, 0);
-    workflow->remarks.growth = (uint8_t)record_added_uint(&reader, 0);
+    workflow->remarks = read_remarks(&reader);
     workflow->polls.complete_ms = record_added_int(&reader, 0);
     workflow->interval = read_interval(&reader);
     if (reader.damaged)

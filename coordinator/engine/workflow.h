@@ -16,9 +16,20 @@
 enum { RECENT_POLLS = 10 };
 
 typedef struct {
-    uint32_t at_s, duration_ms, items, fired;
-    uint8_t outcome; /* a PollOutcome */
+    uint32_t at_s, items, fired;
+    uint32_t duration_ms : 30, outcome : 2; /* the second is a PollOutcome */
 } RecentPoll;
+
+typedef struct {
+    /* Stored. A time is when that last happened, for as long as it is shown. */
+    char *warnings, *moved_to;
+    int64_t missed_ms, gap_ms, reused_ms;
+    uint64_t missed;
+    uint8_t growth; /* polls at which the deferred items grew */
+    /* What the meters have of it. */
+    uint8_t shown;
+    uint64_t deferred;
+} Remarks;
 
 typedef struct {
     uint64_t basis; /* stands for what was polled */
@@ -28,9 +39,19 @@ typedef struct {
 struct Workflow {
     /* The registry's. paused and removed_ms are stored. */
     const WorkflowSpec *spec;
+    int64_t removed_ms;
     uint32_t slot;
     bool paused;
-    int64_t removed_ms;
+
+    struct {
+        uint8_t reconnects;
+    } streams;
+
+    struct {
+        bool wanted;       /* its feed may have a callback */
+        bool names_no_hub; /* stored: as its feed was last parsed */
+    } websub;
+    struct CallbackUser *callback_user; /* websub's too; NULL unless there is a callback */
 
     SubscriptionState subscription; /* the gate's; stored */
 
@@ -59,33 +80,13 @@ struct Workflow {
     struct {                 /* poll_log's */
         int64_t last_ms;     /* stored */
         int64_t complete_ms; /* stored: when the last complete read with poll.since began */
-        RecentPoll recent[RECENT_POLLS];
-        char **errors; /* beside recent, once a poll has failed; see poll_log.c */
-        uint8_t recent_count, recent_next;
+        RecentPoll recent[RECENT_POLLS]; /* the newest first; at_s is 0 where there is none */
+        char **errors;                   /* beside recent, once a poll has failed; see poll_log.c */
     } polls;
 
     IntervalState *interval; /* poll_interval's; stored; NULL without `max_every` */
 
-    struct {
-        /* Stored. A time is when that last happened, for as long as it is shown. */
-        char *warnings, *moved_to;
-        int64_t missed_ms, gap_ms, reused_ms;
-        uint64_t missed;
-        uint8_t growth; /* polls at which the deferred items grew */
-        /* What the meters have of it. */
-        uint8_t shown;
-        uint64_t deferred;
-    } remarks;
-
-    struct {
-        uint8_t reconnects;
-    } streams;
-
-    struct {
-        bool wanted;       /* its feed may have a callback */
-        bool names_no_hub; /* stored: as its feed was last parsed */
-    } websub;
-    struct CallbackUser *callback_user; /* websub's too; NULL unless there is a callback */
+    Remarks *remarks; /* NULL until it has had any */
 
     struct {
         bool changed;
@@ -96,6 +97,8 @@ struct Workflow {
 
 void workflow_destroy(Workflow **workflow);
 WorkflowState workflow_state(const Workflow *workflow);
+/* All zeros if it has none. */
+const Remarks *workflow_remarks(const Workflow *workflow);
 
 void workflow_save(Store *store, const char *name, Workflow *workflow);
 void workflow_delete(Store *store, const char *name);

@@ -14,7 +14,7 @@
 
 /* Writes count as firm once this much has followed them. */
 enum { TORN_END_BYTES = KIB };
-enum { FORCE_LAST_LEVEL = 2 };
+enum { FORCE_LAST_LEVEL = 2, KEPT_BATCH_BYTES = 256 * KIB };
 
 /* About 100 MB in all: three write buffers, and one cache that also holds indexes and filters.
  * Those are partitioned, so that a store which outgrows the cache reads small pieces of them.
@@ -253,6 +253,17 @@ static void advance_mark(Rocks *rocks) {
     rocks->mark.synced = rocksdb_get_latest_sequence_number(rocks->db);
 }
 
+/* A batch keeps the memory of the most that it has held, such as a whole config. */
+static void clear_batch(Rocks *rocks) {
+    size_t bytes = 0;
+    rocksdb_writebatch_data(rocks->batch, &bytes);
+    if (bytes > KEPT_BATCH_BYTES) {
+        rocksdb_writebatch_destroy(rocks->batch);
+        rocks->batch = rocksdb_writebatch_create();
+    }
+    rocksdb_writebatch_clear(rocks->batch);
+}
+
 static int rocks_write(void *context, const StoreWrite *writes, size_t count, Error *err) {
     Rocks *rocks = context;
     for (const StoreWrite *write = writes; write < writes + count; write++) {
@@ -266,7 +277,7 @@ static int rocks_write(void *context, const StoreWrite *writes, size_t count, Er
     rocksdb_write(rocks->db, rocks->write, rocks->batch, &problem);
     if (!problem && !rocksdb_writeoptions_get_disable_WAL(rocks->write))
         advance_mark(rocks);
-    rocksdb_writebatch_clear(rocks->batch);
+    clear_batch(rocks);
     rocks->unsynced = true;
     const int status = rocks_check(problem, "write to the store", err);
     rocks->write_met_damage |= status == ERR_INVALID;

@@ -62,7 +62,7 @@ WORKFLOW_OWNERS = {"health": "health", "tasks": "tasks", "polls": "poll_log", "s
                    "subscription": "registry", "websub": "websub", "callback_user": "websub",
                    "interval": "poll_interval"}
 WORKFLOW_WRITE = re.compile(
-    rf"workflow->({'|'.join(WORKFLOW_OWNERS)})(?:\.\w+)?\s*(?:[-+|&]?=(?!=)|\+\+|--)")
+    rf"workflow->({'|'.join(WORKFLOW_OWNERS)})(?:(?:\.|->)\w+)?\s*(?:[-+|&]?=(?!=)|\+\+|--)")
 COMMENT_OR_LITERAL = re.compile(
     r"""/\*.*?\*/|//[^\n]*|"(\\.|[^"\\])*"|'(\\.|[^'\\])*'""", re.DOTALL)
 
@@ -203,7 +203,7 @@ def test_the_coordinator_keeps_the_rule(rule):
     (intrusions, "engine/health.c", '#include "coordinator/engine/poll_private.h"'),
     (intrusions, "engine/polls.c", "task->workflow->health.failures++;"),
     (intrusions, "engine/commands.c", "workflow->paused = true;"),
-    (intrusions, "engine/polls.c", "workflow->remarks.gap_ms = 0;"),
+    (intrusions, "engine/polls.c", "workflow->remarks->gap_ms = 0;"),
     (intrusions, "cli/a.c", '#include "coordinator/server/server_private.h"'),
 ])
 def test_a_breach_in_the_coordinator_is_noticed(rule, path, line):

@@ -19,8 +19,8 @@ static const Value *describe(const WorkflowSpec *workflow, Arena *arena) {
     value_set_text(arena, map, "url", workflow->url);
     value_set_text(arena, map, "shown_url", workflow->shown_url);
     value_set_text(arena, map, "host", workflow->host);
-    value_set_text(arena, map, "title", workflow->source_title);
-    value_set_text(arena, map, "category", workflow->source_category);
+    value_set_text(arena, map, "title", spec_labels(workflow).title);
+    value_set_text(arena, map, "category", spec_labels(workflow).category);
     value_set_text(arena, map, "hashes",
                    arena_printf(arena, "%016" PRIx64 " %016" PRIx64 " %016" PRIx64,
                                 workflow->selection_hash, workflow->trigger_hash,

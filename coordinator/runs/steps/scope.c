@@ -112,10 +112,11 @@ Value *scope_source(const WorkflowSpec *workflow, const Value *feed, Arena *aren
     value_set_text(arena, source, "name",
                    workflow->source_name ? workflow->source_name : workflow->name);
     value_set_text(arena, source, "title",
-                   workflow->source_title ? workflow->source_title : value_get_text(feed, "title"));
-    value_set_text(arena, source, "category", workflow->source_category);
-    if (workflow->source_vars)
-        value_set(arena, source, "vars", value_copy(arena, workflow->source_vars));
+                   spec_labels(workflow).title ? spec_labels(workflow).title
+                                               : value_get_text(feed, "title"));
+    value_set_text(arena, source, "category", spec_labels(workflow).category);
+    if (spec_labels(workflow).vars)
+        value_set(arena, source, "vars", value_copy(arena, spec_labels(workflow).vars));
     return source;
 }
 

@@ -237,7 +237,7 @@ static void equal_triggers_and_steps_are_shared(void **state) {
     assert_int_equal(config_find(config, "c.x")->trigger->every_ms, 2 * MINUTE_MS);
     assert_int_equal(y->trigger->every_ms, 3 * MINUTE_MS);
     assert_int_equal(y->trigger->remember, 7);
-    assert_string_equal(y->source_title, "Why");
+    assert_string_equal(spec_labels(y).title, "Why");
     assert_null(config_find(config, "c"));
 }
 
