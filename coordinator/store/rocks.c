@@ -14,7 +14,7 @@
 
 /* Writes count as firm once this much has followed them. */
 enum { TORN_END_BYTES = KIB };
-enum { FORCE_LAST_LEVEL = 2, KEPT_BATCH_BYTES = 256 * KIB };
+enum { FORCE_LAST_LEVEL = 2, LARGE_BATCH_BYTES = 256 * KIB, SMALL_BATCHES = 100 };
 
 /* About 100 MB in all: three write buffers, and one cache that also holds indexes and filters.
  * Those are partitioned, so that a store which outgrows the cache reads small pieces of them.
@@ -253,11 +253,14 @@ static void advance_mark(Rocks *rocks) {
     rocks->mark.synced = rocksdb_get_latest_sequence_number(rocks->db);
 }
 
-/* A batch keeps the memory of the most that it has held, such as a whole config. */
+/* A batch keeps the memory of the most that it has held, such as a whole config. Large ones
+ * tend to come together, so that is given back only after many small ones. */
 static void clear_batch(Rocks *rocks) {
     size_t bytes = 0;
     rocksdb_writebatch_data(rocks->batch, &bytes);
-    if (bytes > KEPT_BATCH_BYTES) {
+    if (bytes > LARGE_BATCH_BYTES) {
+        rocks->batches_until_shrink = SMALL_BATCHES;
+    } else if (rocks->batches_until_shrink > 0 && --rocks->batches_until_shrink == 0) {
         rocksdb_writebatch_destroy(rocks->batch);
         rocks->batch = rocksdb_writebatch_create();
     }

@@ -24,6 +24,7 @@ typedef struct {
     rocksdb_readoptions_t *read, *read_uncached;
     rocksdb_writeoptions_t *write;
     rocksdb_writebatch_t *batch;
+    uint32_t batches_until_shrink;
     bool unsynced, repeats_expected;
     RocksCare care;
     bool write_met_damage;
