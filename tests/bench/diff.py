@@ -16,7 +16,8 @@ from support import Coordinator, Origin, free_port  # noqa: E402
 MIB, WORD_BYTES = 2**20, 8
 SMALL_MIB, MAX_SMALL_S = 2, 1
 # The loop still writes the batch: the list, and the run's `items`, `added` and `removed`. That is
-# twice as much for unrelated pages.
+# twice as much for unrelated pages. An answer takes two passes of the loop, so where several pages
+# change it may wait for two batches.
 MAX_HOLD_S = {"unrelated": 0.08, "both ends edited": 0.04}
 
 
@@ -81,7 +82,7 @@ def main():
                 print(f"{count} of {mib}MiB, {name}, {in_line:,} words a line: {took:.2f}s in all, "
                       f"the loop held {1000 * hold:.0f}ms")
                 is_slow |= mib == SMALL_MIB and (took >= count * MAX_SMALL_S or
-                                                 hold >= MAX_HOLD_S[name])
+                                                 hold >= min(count, 2) * MAX_HOLD_S[name])
     site.close()
     sys.exit(is_slow)
 
