@@ -43,9 +43,8 @@ static int parse_forgiving(Str text, Arena *arena, const Value **out, bool *repa
 /* After the body has failed as JSON. */
 static int explain(const ParseContext *reading, Error *err) {
     const BodyKind kind = body_kind(reading);
-    const char first = *str_trim(reading->text).data;
     if (kind == BODY_JSON || kind == BODY_TEXT ||
-        (kind == BODY_CSV && char_is_one_of(first, "{[/")))
+        (kind == BODY_CSV && char_is_one_of(*str_trim(reading->text).data, "{[/")))
         return error_prefix(err, "the body cannot be read as JSON");
     body_refuse(reading, kind, err);
     if (kind == BODY_HTML)
