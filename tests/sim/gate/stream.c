@@ -64,8 +64,10 @@ static void flow(Sim *sim, size_t worker) {
 
 void stream_flow(Sim *sim) {
     GateModel *model = sim->gate;
-    /* A stream has no deadline, so only the end of its session makes up for a lost frame. */
-    const bool renews = !model->links_renewed && sim->loss_percent > 0 && !sim->stormy &&
+    /* A stream has no deadline, so only the end of its session makes up for a lost frame. Here a
+     * frozen leader loses them too, where a real one would read them when it wakes. */
+    const bool may_have_lost = sim->loss_percent > 0 || sim->cluster;
+    const bool renews = !model->links_renewed && may_have_lost && !sim->stormy &&
                         sim->now.mono_ms > model->storm_ms + LATEST_FRAME_MS;
     model->links_renewed |= renews;
     for (size_t worker = 0; worker < WORKERS; worker++) {
