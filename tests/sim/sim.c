@@ -285,6 +285,9 @@ static bool is_settled(const Sim *sim, Buf *why) {
         if (counts.by_state[state] != expected.by_state[state])
             buf_printf(why, "%" PRIu64 " runs are %s, and %" PRIu64 " should be. ",
                        counts.by_state[state], run_state_name(state), expected.by_state[state]);
+    /* The crash that follows would undo it. */
+    if (why->len == 0 && store_position(sim->store) > store_synced_position(sim->store))
+        buf_add_text(why, "the last write is never synced");
     return why->len == 0;
 }
 
