@@ -39,6 +39,7 @@ void callback_save(Store *store, const Callback *callback) {
     record_add_int(&record, callback->lease_ends_ms);
     record_add_uint(&record, callback->failures);
     record_add_uint(&record, callback->asked);
+    record_add_int(&record, callback->wait_ms);
     const Key key = key_for(callback);
     store_put(store, key_str(&key), buf_str(&record));
 }
@@ -63,6 +64,7 @@ Callback *callback_decode(Store *store, Str key, Str record) {
     callback->lease_ends_ms = record_int(&reader);
     callback->failures = (uint32_t)record_uint(&reader);
     callback->asked = record_uint(&reader);
+    callback->wait_ms = record_added_int(&reader, 0);
     if (reader.damaged || !callback->key) {
         store_delete(store, key);
         callback_destroy(&callback);

@@ -19,6 +19,7 @@ typedef struct Callback {
     char *hub, *topic;     /* both are empty if the feed's links cannot be used */
     char *error;           /* why the last attempt failed, or NULL */
     int64_t ask_ms, lease_ends_ms;
+    int64_t wait_ms; /* how far ahead ask_ms was when it was set */
     uint32_t failures;
     bool asked; /* the hub has yet to verify a request */
 

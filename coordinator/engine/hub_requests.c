@@ -96,6 +96,7 @@ static void ask_after(Callback *callback, int64_t wait_ms) {
     if (!callback->job.worker)
         hosts_leave(&requests->hosts, &callback->turn, now_of(requests).mono_ms);
     callback->ask_ms = now_of(requests).wall_ms + wait_ms;
+    callback->wait_ms = wait_ms;
     set_timer(callback, wait_ms);
     uncount(callback);
     count(callback);
@@ -105,8 +106,11 @@ static void ask_after(Callback *callback, int64_t wait_ms) {
 void hub_requests_add(HubRequests *requests, Callback *callback) {
     callback->requests = requests;
     count(callback);
-    const int64_t wall_ms = now_of(requests).wall_ms;
-    set_timer(callback, callback->ask_ms > wall_ms ? callback->ask_ms - wall_ms : 0);
+    /* A clock that has gone back does not make the wait longer. */
+    const int64_t left_ms = callback->ask_ms - now_of(requests).wall_ms;
+    set_timer(callback, left_ms < 0                   ? 0
+                        : left_ms < callback->wait_ms ? left_ms
+                                                      : callback->wait_ms);
 }
 
 static void recall(Callback *callback) {

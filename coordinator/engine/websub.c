@@ -177,8 +177,10 @@ static void begin(Websub *websub, Workflow *workflow, Str hub, Str topic) {
                            .hub = str_dup(fault ? STR("") : hub),
                            .topic = str_dup(fault ? STR("") : topic),
                            .error = fault ? str_dup(str_of(fault)) : NULL};
-    if (former && former->users)
-        callback->ask_ms = event_now(websub->events).wall_ms + hub_requests_gap_ms(former);
+    if (former && former->users) {
+        callback->wait_ms = hub_requests_gap_ms(former);
+        callback->ask_ms = event_now(websub->events).wall_ms + callback->wait_ms;
+    }
     while (former && former->users) {
         Workflow *other = former->users->workflow;
         websub_unbind(websub, other);

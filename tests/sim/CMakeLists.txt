@@ -8,6 +8,7 @@ target_link_libraries(simulation PUBLIC sim_world)
 add_executable(simulate)
 target_link_libraries(simulate PRIVATE simulation)
 add_test(NAME sim COMMAND simulate 1 100)
+add_test(NAME sim_hub_after_the_clock_went_back COMMAND simulate 4543 4543)
 
 # Proof that the simulation can fail: the same program with one of the engine's files swapped for
 # a copy that has a fault. Its test passes if a seed fails in the way that the fault predicts.
