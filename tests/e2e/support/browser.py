@@ -6,13 +6,18 @@ import os
 from selenium import webdriver
 from selenium.common.exceptions import StaleElementReferenceException
 from selenium.webdriver.chrome.service import Service
-from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 
 from .environment import need_program
 from .waiting import wait_for
 
 MARKUP = '<img src=x onerror="document.title=1"><script>alert(1)</script><b>bold</b>'
+
+# A page stays on show until the next one is drawn, and is then gone. The router gives each entry of
+# the history a state as it marks the old page busy.
+CURRENT = """const current = (selector) => location.hash && !history.state ? [] :
+    [...document.querySelectorAll(selector)].filter((e) => !e.closest("#view[aria-busy]"));
+"""
 
 
 def start_chromium(profile):
@@ -50,19 +55,22 @@ class Page:
 
     def wait_text(self, selector, text):
         try:
-            wait_for(lambda: any(text in found for found in self.texts(selector)),
-                     f"{text!r} in {selector}")
+            wait_for(lambda: self.driver.execute_script(
+                CURRENT + "return current(arguments[0]).some("
+                "e => e.innerText.includes(arguments[1]))", selector, text),
+                f"{text!r} in {selector}")
         except BaseException:
             print("The page says:", *self.texts("body"))
             raise
 
     def find(self, selector):
-        return wait_for(lambda: self.driver.find_elements(By.CSS_SELECTOR, selector), selector)[0]
+        return wait_for(lambda: self.driver.execute_script(
+            CURRENT + "return current(arguments[0])[0]", selector), selector)
 
     def control(self, label):
         """The first link or button with this label that is on show and not busy."""
-        return wait_for(lambda: self.driver.execute_script("""
-            return [...document.querySelectorAll("a, button, summary")].find((e) =>
+        return wait_for(lambda: self.driver.execute_script(CURRENT + """
+            return current("a, button, summary").find((e) =>
               [e.textContent.trim(), e.ariaLabel].includes(arguments[0]) && e.checkVisibility() &&
               !e.closest("[aria-disabled], [aria-busy]"))""", label), label)
 

@@ -105,7 +105,7 @@ def test_the_audit_log_is_for_admins_and_a_prefix_has_no_pages_that_refuse(
     for tab, text in [("Overview", "1 step is waiting after a failed"), ("Sources", "acme.hook"),
                       ("Runs", "of acme.hook"), ("Channels", "log"), ("Instances", "are none")]:
         page.press(tab)
-        page.wait_text("main:not([aria-busy])", text)
+        page.wait_text("main", text)
     brand, theme = (page.find(selector).rect for selector in (".brand", "#theme"))
     assert theme["y"] < brand["y"] + brand["height"], "a phone has them on one line"
     page.press("Sign out")

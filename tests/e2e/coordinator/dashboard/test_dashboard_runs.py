@@ -202,7 +202,7 @@ def test_search_ignores_case_and_member_names_and_takes_days(coordinator, page, 
         page.find("#search").send_keys(Keys.CONTROL, "a", Keys.NULL, text)
         wait_for(lambda: page.value(
             "new URLSearchParams(location.hash.split('?')[1]).get('q')") == text)
-        page.wait_text("main:not([aria-busy]) .search-status", "Found")
+        page.wait_text(".search-status", "Found")
         return page.texts("tbody a")
 
     assert search("title") == search("face") == []
