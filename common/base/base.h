@@ -51,6 +51,13 @@ static inline Str str_from(Str text, size_t start) {
     return start < text.len ? (Str){text.data + start, text.len - start} : STR("");
 }
 
+static inline int64_t int64_min(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+static inline int64_t int64_max(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
+
 /* ASCII classes that take a plain char and ignore the locale. */
 static inline bool char_is_space(char c) {
     return c == ' ' || (c >= '\t' && c <= '\r');

@@ -51,6 +51,10 @@ HeapNode *heap_first(const Heap *heap) {
     return heap->count ? heap->nodes[0] : NULL;
 }
 
+int64_t heap_first_at(const Heap *heap) {
+    return heap->count > 0 ? heap->nodes[0]->at : INT64_MAX;
+}
+
 void heap_free(Heap *heap) {
     free(heap->nodes);
     *heap = (Heap){0};

@@ -19,4 +19,6 @@ void heap_set(Heap *heap, HeapNode *node, int64_t at);
 void heap_remove(Heap *heap, HeapNode *node);
 /* NULL if the heap is empty. */
 HeapNode *heap_first(const Heap *heap);
+/* The time of the first, or INT64_MAX if there is none. */
+int64_t heap_first_at(const Heap *heap);
 void heap_free(Heap *heap);

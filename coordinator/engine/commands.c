@@ -35,7 +35,7 @@ static void resume_workflow(const Parts *parts, Workflow *workflow) {
         health_clear_failures(parts->health, workflow);
     /* A poll that has ended has passed the point at which it schedules the next. */
     if (!workflow->tasks.own || workflow->tasks.own->state == TASK_ENDED)
-        tasks_schedule_soon(parts->tasks, workflow, event_now(parts->events).mono_ms);
+        timers_schedule_soon(parts->timers, workflow, event_now(parts->events).mono_ms);
 }
 
 static void reset_workflow(const Parts *parts, Workflow *workflow) {
@@ -43,7 +43,7 @@ static void reset_workflow(const Parts *parts, Workflow *workflow) {
     registry_resubscribe(parts->registry, workflow);
     health_clear_failures(parts->health, workflow);
     poll_log_set_time(workflow, 0);
-    tasks_schedule_soon(parts->tasks, workflow, event_now(parts->events).mono_ms);
+    timers_schedule_soon(parts->timers, workflow, event_now(parts->events).mono_ms);
     tasks_cancel(parts->tasks, workflow, NULL);
 }
 

@@ -139,7 +139,9 @@ Engine *engine_new(Store *store, const Config *layers, Meters *meters, EngineIo 
     parts->registry =
         registry_new(events, parts->fleet, config_total(layers), hash_next_random(parts->random));
     parts->health = health_new(events, parts->catalog, parts->registry, parts->alerts);
-    parts->tasks = tasks_new(events, meters, parts->fleet, parts->registry, config, on_due, engine);
+    parts->timers = timers_new(events, parts->fleet, parts->registry);
+    parts->tasks = tasks_new(events, meters, parts->fleet, parts->registry, parts->timers, config,
+                             on_due, engine);
     parts->websub =
         websub_new(events, meters, parts->fleet, parts->tasks, config, hash_mix(seed, 1));
     lifecycle_load(parts, layers);
@@ -165,6 +167,7 @@ void engine_destroy(Engine **engine) {
     deliveries_destroy(&self->deliveries);
     fleet_destroy(&parts->fleet);
     tasks_destroy(&parts->tasks);
+    timers_destroy(&parts->timers);
     free(parts->health);
     registry_destroy(&parts->registry);
     events_destroy(&parts->events);
@@ -240,7 +243,7 @@ static int64_t tick_chores(Engine *engine, Now now) {
     if (now.mono_ms >= engine->chores_ms) {
         engine->chores_ms = now.mono_ms + SECOND_MS;
         health_check(parts->health);
-        tasks_follow_clock(parts->tasks);
+        timers_follow_clock(parts->timers);
         waiting_survey(parts);
         remarks_check(parts);
         steady_save(parts->store, now);
@@ -273,10 +276,6 @@ static int64_t tick_deliveries(Engine *engine, Now now) {
     return NEVER_MS;
 }
 
-static int64_t sooner(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
 /* A stage is an event of its own, as its scans must see what the one before wrote. */
 static int64_t run_stage(Engine *engine, TickStage *stage, Now now) {
     event_begin(engine->parts.events, now);
@@ -295,15 +294,15 @@ int64_t engine_tick(Engine *engine, Now now) {
     int64_t next_ms = websub_is_in_use(parts->websub) && !tasks_are_stopping(parts->tasks)
                           ? run_stage(engine, tick_websub, now)
                           : NEVER_MS;
-    next_ms = sooner(next_ms, run_stage(engine, tick_tasks, now));
+    next_ms = int64_min(next_ms, run_stage(engine, tick_tasks, now));
     for (size_t i = 0; i < COUNT_OF(new_work) && !tasks_are_stopping(parts->tasks); i++)
-        next_ms = sooner(next_ms, run_stage(engine, new_work[i], now));
+        next_ms = int64_min(next_ms, run_stage(engine, new_work[i], now));
     events_release(parts->events);
-    next_ms = sooner(next_ms, run_stage(engine, tick_deliveries, now));
+    next_ms = int64_min(next_ms, run_stage(engine, tick_deliveries, now));
     if (store_failure(parts->store))
         return NEVER_MS;
-    next_ms = sooner(next_ms, fleet_flush(parts->fleet, now));
-    next_ms = sooner(next_ms, events_end_wait(parts->events, now));
+    next_ms = int64_min(next_ms, fleet_flush(parts->fleet, now));
+    next_ms = int64_min(next_ms, events_end_wait(parts->events, now));
     return events_have_ready(parts->events) ? now.mono_ms : next_ms;
 }
 

@@ -300,10 +300,6 @@ static void queue_up(HubRequests *requests, Callback *callback) {
                now_of(requests).mono_ms);
 }
 
-static int64_t sooner(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
 /* Those that have not failed go first. */
 int64_t hub_requests_tick(HubRequests *requests) {
     const int64_t now_ms = now_of(requests).mono_ms;
@@ -311,7 +307,7 @@ int64_t hub_requests_tick(HubRequests *requests) {
         HeapNode *timer = heap_first(&requests->timers);
         const int64_t ordinary_ms = hosts_next_ms(&requests->hosts, STANDING_ORDINARY);
         const int64_t turn_ms =
-            sooner(ordinary_ms, hosts_next_ms(&requests->hosts, STANDING_STALLED));
+            int64_min(ordinary_ms, hosts_next_ms(&requests->hosts, STANDING_STALLED));
         const int64_t start_ms =
             turn_ms > requests->paused_until_ms ? turn_ms : requests->paused_until_ms;
         if (timer && timer->at <= now_ms) {
@@ -323,7 +319,7 @@ int64_t hub_requests_tick(HubRequests *requests) {
                             ordinary_ms <= now_ms ? STANDING_ORDINARY : STANDING_STALLED, now_ms);
             use_slot(requests, CONTAINER_OF(turn, Callback, turn));
         } else {
-            return sooner(timer ? timer->at : NEVER_MS, start_ms);
+            return int64_min(timer ? timer->at : NEVER_MS, start_ms);
         }
     }
     return now_ms;

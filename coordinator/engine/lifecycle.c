@@ -65,7 +65,7 @@ static int64_t first_due_ms(LifecyclePass *pass, const Workflow *workflow) {
         return paced_ms(pass, workflow->spec);
     if (workflow->health.failures > 0 || wait_ms > every_ms)
         return now.mono_ms + wait_ms;
-    return tasks_next_tick(pass->parts->tasks, workflow, now.mono_ms + wait_ms - every_ms);
+    return timers_next_tick(pass->parts->timers, workflow, now.mono_ms + wait_ms - every_ms);
 }
 
 /* stored is what the store had, or NULL. */
@@ -79,7 +79,7 @@ static void start(LifecyclePass *pass, const WorkflowSpec *spec, size_t slot, Wo
     if (is_back && (workflow->paused || workflow->health.disabled))
         log_warn(spec->name, "is back in the config, and still %s; `picket resume %s` starts it",
                  workflow_state_name(workflow_state(workflow)), spec->name);
-    tasks_schedule(parts->tasks, workflow, first_due_ms(pass, workflow));
+    timers_schedule(parts->timers, workflow, first_due_ms(pass, workflow));
     count_one(pass);
 }
 
@@ -151,12 +151,12 @@ static void edit(LifecyclePass *pass, Workflow *workflow, const WorkflowSpec *sp
     if (!trigger_differs(was, spec) && !deserves_retry(workflow, was) &&
         worker_pool_equal(&was->trigger->pool, &spec->trigger->pool)) {
         /* A new `max_every` is no edit, but may move the next poll. */
-        if (poll_interval_ms(workflow) != interval_was_ms && workflow->tasks.timer.place)
-            tasks_schedule(parts->tasks, workflow, first_due_ms(pass, workflow));
+        if (poll_interval_ms(workflow) != interval_was_ms && workflow->timers.node.place)
+            timers_schedule(parts->timers, workflow, first_due_ms(pass, workflow));
         return;
     }
-    tasks_unschedule(parts->tasks, workflow);
-    tasks_schedule_soon(parts->tasks, workflow, paced_ms(pass, spec));
+    timers_unschedule(parts->timers, workflow);
+    timers_schedule_soon(parts->timers, workflow, paced_ms(pass, spec));
     tasks_cancel(parts->tasks, workflow, NULL);
 }
 
@@ -165,7 +165,7 @@ static void stop(LifecyclePass *pass, Workflow *workflow) {
                                .message = "the workflow was removed from the config"};
     const Parts *parts = pass->parts;
     tasks_cancel(parts->tasks, workflow, &gone);
-    tasks_unschedule(parts->tasks, workflow);
+    timers_unschedule(parts->timers, workflow);
     health_clear_alerts(parts->health, workflow->spec->name);
     remarks_remove(parts, workflow);
     websub_unbind(parts->websub, workflow);

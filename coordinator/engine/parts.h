@@ -19,6 +19,7 @@ typedef struct {
     Alerts *alerts;
     Registry *registry;
     Health *health;
+    Timers *timers;
     Tasks *tasks;
     Websub *websub;
     uint64_t *random;            /* for hash_next_random */

@@ -29,7 +29,7 @@ static SlowingPoll describe(const Workflow *workflow, const End *end, const Read
         .failed = end->status == END_FAILED,
         .changed = arrivals->count + counts->fired + counts->held > 0,
         .backlog = counts->deferred > 0 || counts->cut_short ||
-                   workflow->subscription.agreeing > 0 || workflow->tasks.was_pushed,
+                   workflow->subscription.agreeing > 0 || workflow->timers.was_pushed,
         .fresh_ms = end->fresh_ms,
         .was_read = end->status == END_READ,
         .ttl_ms = end->ttl_ms,

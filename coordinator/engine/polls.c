@@ -46,14 +46,14 @@ static int64_t wait_after_failure_ms(const Parts *parts, const Task *task, const
     const uint32_t failures = task->workflow->health.failures;
     const int64_t backoff_ms =
         timing_backoff(trigger->every_ms, HOUR_MS, failures,
-                       hash_mix(tasks_source_hash(parts->tasks, task->workflow), failures));
+                       hash_mix(timers_source_hash(parts->timers, task->workflow), failures));
     return backoff_ms > asked_ms ? backoff_ms : asked_ms;
 }
 
 static void schedule_next(const Parts *parts, const Task *task, const End *end) {
     Workflow *workflow = task->workflow;
     const int64_t now_ms = event_now(parts->events).mono_ms;
-    int64_t due_ms = tasks_next_tick(parts->tasks, workflow, task->start_ms);
+    int64_t due_ms = timers_next_tick(parts->timers, workflow, task->start_ms);
     if (workflow->spec->trigger->cron) {
         /* A restart goes by the time of the last poll. */
         event_save(parts->events, workflow);
@@ -65,7 +65,7 @@ static void schedule_next(const Parts *parts, const Task *task, const End *end) 
             due_ms = now_ms + wait_ms;
         health_back_off(parts->health, workflow, due_ms - now_ms);
     }
-    tasks_schedule(parts->tasks, workflow, due_ms);
+    timers_schedule(parts->timers, workflow, due_ms);
 }
 
 static const Value *on_ended(ReadTask *read, const End *end) {
@@ -91,7 +91,7 @@ static const ReadTaskType poll_type = {READ_TASK_TYPE(false), NULL, NULL, on_end
 
 void polls_start_due(const Parts *parts, Workflow *workflow) {
     if (store_take_damaged_subscription(parts->store, workflow->subscription.number)) {
-        tasks_unschedule(parts->tasks, workflow);
+        timers_unschedule(parts->timers, workflow);
         health_note_damage(parts->health, workflow);
         return;
     }

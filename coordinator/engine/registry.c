@@ -196,7 +196,7 @@ void registry_retire(Registry *registry, const char *name, Workflow *stored) {
 }
 
 void registry_remove(Registry *registry, Workflow *workflow) {
-    CHECK(!workflow->tasks.own && workflow->tasks.extra_count == 0 && !workflow->tasks.timer.place);
+    CHECK(!workflow->tasks.own && workflow->tasks.extra_count == 0 && !workflow->timers.node.place);
     const size_t slot = workflow->slot, last = --registry->count;
     registry->by_state[registry->states[slot]]--;
     registry->workflows[slot] = registry->workflows[last];

@@ -139,7 +139,7 @@ static void reconnect_later(StreamTask *stream, int64_t asked_ms, Now now) {
         wait_ms = asked_ms < HOUR_MS ? asked_ms : HOUR_MS;
     if (workflow->streams.reconnects < UINT8_MAX)
         workflow->streams.reconnects++;
-    tasks_schedule(stream->parts->tasks, workflow, now.mono_ms + wait_ms);
+    timers_schedule(stream->parts->timers, workflow, now.mono_ms + wait_ms);
     if (stream->backlog.len == 0)
         close_stream(task, NULL);
 }

@@ -2,10 +2,7 @@
 
 #include "common/base/revision.h"
 #include "coordinator/config/fetch_key.h"
-#include "coordinator/engine/cron_due.h"
-#include "coordinator/engine/poll_interval.h"
-#include "coordinator/schedule/timing.h"
-#include "coordinator/store/lineage.h"
+#include "coordinator/engine/needs.h"
 
 #include <stdlib.h>
 #include <utlist.h>
@@ -18,7 +15,6 @@ enum {
     DEADLINE_MARGIN_MS = 15000,
     SUSPECT_AFTER_CRASHES = 2,
     FAIL_AFTER_CRASHES = 3,
-    DATABASE_CONCURRENCY = 4,
     STALL_MS = 250,
     BEHIND_RETRY_MS = 50,
 };
@@ -28,7 +24,7 @@ enum {
 typedef struct PoolLine {
     WorkerPool pool;
     const Tasks *tasks;
-    Heap timers[STANDING_COUNT];  /* of workflows */
+    const TimerLine *timers;
     Heap overdue[STANDING_COUNT]; /* of tasks that are out, by when they may have to give way */
     /* Of tasks that came through their host's queue and found no room, by their due time. */
     Heap polls[STANDING_COUNT], renders[STANDING_COUNT];
@@ -40,17 +36,16 @@ struct Tasks {
     Meters *meters;
     Fleet *fleet;
     const Registry *registry;
+    Timers *timers;
     TaskDueFn *on_due;
     void *context;
     Hosts hosts;
     Fetches fetches;
-    uint64_t identity; /* the store's */
-    PoolLine *lines;   /* the first is for the workers in no pool */
-    Heap wakes;        /* of tasks */
-    Heap watches;      /* of tasks whose type has a watch */
+    PoolLine *lines; /* the first is for the workers in no pool */
+    Heap wakes;      /* of tasks */
+    Heap watches;    /* of tasks whose type has a watch */
     Task *all;
     bool stopping;
-    int64_t clock_offset_ms;           /* of the wall clock, as ticks and `cron` go by it */
     int64_t tick_due_ms, caught_up_ms; /* no poll gives way before the second */
 };
 
@@ -59,13 +54,12 @@ static int64_t now_ms(const Tasks *tasks) {
 }
 
 Tasks *tasks_new(Events *events, Meters *meters, Fleet *fleet, const Registry *registry,
-                 const Config *config, TaskDueFn *on_due, void *context) {
+                 Timers *timers, const Config *config, TaskDueFn *on_due, void *context) {
     Tasks *tasks = mem_alloc(sizeof *tasks);
-    *tasks = (Tasks){events, meters, fleet, registry, on_due, context, .hosts.config = config};
+    *tasks =
+        (Tasks){events, meters, fleet, registry, timers, on_due, context, .hosts.config = config};
     tasks->lines = mem_alloc(sizeof *tasks->lines);
-    tasks->lines->tasks = tasks;
-    tasks->identity = lineage_load(event_store(events)).identity;
-    tasks->clock_offset_ms = event_now(events).wall_ms - now_ms(tasks);
+    *tasks->lines = (PoolLine){.tasks = tasks, .timers = timers_lines(timers)};
     return tasks;
 }
 
@@ -76,7 +70,6 @@ void tasks_destroy(Tasks **tasks) {
     for (PoolLine *line = self->lines, *next = NULL; line; line = next) {
         next = line->next;
         for (size_t i = 0; i < STANDING_COUNT; i++) {
-            heap_free(&line->timers[i]);
             heap_free(&line->overdue[i]);
             heap_free(&line->polls[i]);
             heap_free(&line->renders[i]);
@@ -93,89 +86,26 @@ void tasks_configure(Tasks *tasks, const Config *config) {
     hosts_configure(&tasks->hosts, config, now_ms(tasks));
 }
 
-static PoolLine *line_for(Tasks *tasks, const Workflow *workflow) {
-    const WorkerPool *pool = &workflow->spec->trigger->pool;
+static PoolLine *line_for(Tasks *tasks, const WorkerPool *pool) {
     PoolLine *line = tasks->lines;
     for (; !worker_pool_equal(&line->pool, pool); line = line->next) {
         if (!line->next) {
             line->next = mem_alloc(sizeof *line);
-            *line->next = (PoolLine){.pool = *pool, .tasks = tasks};
+            *line->next = (PoolLine){
+                .pool = *pool, .tasks = tasks, .timers = timers_line_for(tasks->timers, pool)};
         }
     }
     return line;
 }
 
-static Heap *timers_of(Tasks *tasks, const Workflow *workflow) {
-    PoolLine *line = workflow->tasks.line ? workflow->tasks.line : tasks->lines;
-    return &line->timers[workflow->tasks.standing];
-}
-
-void tasks_schedule(Tasks *tasks, Workflow *workflow, int64_t due_ms) {
-    const Trigger *trigger = workflow->spec->trigger;
-    if (workflow->paused || workflow->health.disabled || trigger->kind == TRIGGER_WEBHOOK)
-        return;
-    if (trigger->cron)
-        due_ms = cron_due_ms(workflow, event_now(tasks->events));
-    if (workflow->tasks.hastened && workflow->health.failures == 0 && due_ms > now_ms(tasks))
-        due_ms = now_ms(tasks);
-    PoolLine *line = line_for(tasks, workflow);
-    if (line != workflow->tasks.line)
-        tasks_unschedule(tasks, workflow);
-    workflow->tasks.line = line;
-    workflow->tasks.due_ms = due_ms;
-    const bool at_once = due_ms <= now_ms(tasks) || trigger->kind == TRIGGER_STREAM;
-    heap_set(timers_of(tasks, workflow), &workflow->tasks.timer,
-             at_once ? due_ms : timing_wake(due_ms, trigger->every_ms));
-}
-
-void tasks_schedule_soon(Tasks *tasks, Workflow *workflow, int64_t due_ms) {
-    const Trigger *trigger = workflow->spec->trigger;
-    const int64_t moment_ms = trigger->every_ms < SECOND_MS ? trigger->every_ms : SECOND_MS;
-    tasks_schedule(tasks, workflow, trigger->kind == TRIGGER_STREAM ? due_ms : due_ms + moment_ms);
-}
-
 bool tasks_hasten(Tasks *tasks, Workflow *workflow) {
     const Task *own = workflow->tasks.own;
-    if (workflow->tasks.hastened || workflow_state(workflow) != WORKFLOW_HEALTHY ||
-        (own && own->state < TASK_OUT))
-        return false;
-    workflow->tasks.hastened = true;
-    if (workflow->tasks.timer.place)
-        tasks_schedule(tasks, workflow, workflow->tasks.due_ms);
-    return true;
-}
-
-uint64_t tasks_source_hash(const Tasks *tasks, const Workflow *workflow) {
-    const uint64_t key = fetch_key(workflow->spec);
-    return hash_mix(tasks->identity, key ? key : hash_fast(str_of(workflow->spec->name), 0));
-}
-
-/* Ticks lie on the wall clock, so a restart keeps them. Those of an interval are also ticks of any
- * that divides it. */
-int64_t tasks_next_tick(const Tasks *tasks, const Workflow *workflow, int64_t start_ms) {
-    const int64_t every_ms = poll_interval_ms(workflow);
-    const int64_t phase_ms = (int64_t)(tasks_source_hash(tasks, workflow) % (uint64_t)every_ms);
-    return timing_next_tick(phase_ms - tasks->clock_offset_ms, start_ms, now_ms(tasks), every_ms);
-}
-
-void tasks_follow_clock(Tasks *tasks) {
-    const Now now = event_now(tasks->events);
-    if (llabs(now.wall_ms - now.mono_ms - tasks->clock_offset_ms) < SECOND_MS)
-        return;
-    tasks->clock_offset_ms = now.wall_ms - now.mono_ms;
-    for (size_t slot = 0; slot < registry_count(tasks->registry); slot++) {
-        Workflow *workflow = registry_workflow(tasks->registry, slot);
-        if (workflow->spec->trigger->cron && workflow->tasks.timer.place)
-            tasks_schedule(tasks, workflow, now.mono_ms);
-    }
-}
-
-void tasks_unschedule(Tasks *tasks, Workflow *workflow) {
-    heap_remove(timers_of(tasks, workflow), &workflow->tasks.timer);
+    return workflow_state(workflow) == WORKFLOW_HEALTHY && (!own || own->state >= TASK_OUT) &&
+           timers_hasten(tasks->timers, workflow);
 }
 
 void tasks_pause(Tasks *tasks, Workflow *workflow) {
-    tasks_unschedule(tasks, workflow);
+    timers_unschedule(tasks->timers, workflow);
     Task *task = workflow->tasks.own;
     if (task && !task->awaited)
         task->type->cancel(task, NULL);
@@ -211,8 +141,8 @@ bool tasks_are_idle(const Tasks *tasks) {
 }
 
 int64_t tasks_next_poll_ms(const Workflow *workflow, Now now) {
-    if (workflow->tasks.timer.place)
-        return now.wall_ms + (workflow->tasks.due_ms - now.mono_ms);
+    if (workflow->timers.node.place)
+        return now.wall_ms + (workflow->timers.due_ms - now.mono_ms);
     const Task *task = workflow->tasks.own;
     const bool polling = task && !task->type->endless;
     return polling && !workflow->paused && !workflow->health.disabled ? now.wall_ms : 0;
@@ -227,74 +157,26 @@ const Worker *tasks_worker(const Tasks *tasks, const Workflow *workflow) {
                : fleet_worker(tasks->fleet, registry_owner(tasks->registry, workflow));
 }
 
-/* Others have their hosts' limits, so they obey a connection's only where it names one. */
-HostName tasks_connection_of(const WorkflowSpec *spec) {
-    const Value *options = spec->trigger->options, *connection = value_get(options, "connection");
-    if (!connection || !trigger_is_polled(spec->trigger))
-        return (HostName){0};
-    const int64_t concurrency =
-        value_get_int(connection, "concurrency", *spec->host ? 0 : DATABASE_CONCURRENCY);
-    return (HostName){concurrency ? value_str(value_get(options, "connection_ref")) : STR(""),
-                      (uint32_t)concurrency};
-}
-
 const Hosts *tasks_hosts(const Tasks *tasks) {
     return &tasks->hosts;
 }
 
-/* Nothing below a timer in its heap is due sooner. */
-static void visit_timers(const Heap *heap, size_t index, int64_t at_ms, bool streams_too,
-                         WaitingPollFn *visit, void *context) {
-    if (index >= heap->count || heap->nodes[index]->at > at_ms)
-        return;
-    const Workflow *workflow = CONTAINER_OF(heap->nodes[index], Workflow, tasks.timer);
-    if (!workflow->tasks.own && (streams_too || trigger_is_polled(workflow->spec->trigger)))
-        visit(context, workflow, at_ms - workflow->tasks.due_ms);
-    visit_timers(heap, 2 * index + 1, at_ms, streams_too, visit, context);
-    visit_timers(heap, 2 * index + 2, at_ms, streams_too, visit, context);
-}
-
 void tasks_each_waiting(const Tasks *tasks, int64_t at_ms, WaitingPollFn *visit, void *context) {
-    for (const PoolLine *line = tasks->lines; line; line = line->next)
-        for (size_t i = 0; i < STANDING_COUNT; i++)
-            visit_timers(&line->timers[i], 0, at_ms, false, visit, context);
+    for (const TimerLine *line = timers_lines(tasks->timers); line; line = line->next)
+        timers_each_due(line, at_ms, false, visit, context);
     for (const Task *task = tasks->all; task; task = task->next)
         if (task->state < TASK_OUT && !task->type->endless && !task->type->extra)
             visit(context, task->workflow, at_ms - task->due_ms);
 }
 
-static JobBudget budget_of(const Trigger *trigger) {
-    return trigger->kind == TRIGGER_STREAM         ? BUDGET_NONE
-           : value_get(trigger->options, "render") ? BUDGET_RENDERS
-                                                   : BUDGET_POLLS;
-}
-
-static JobNeeds needs_of(const Workflow *workflow, JobBudget budget) {
-    const Trigger *trigger = workflow->spec->trigger;
-    const uint32_t for_memory = budget == BUDGET_NONE ? 0 : workflow->subscription.revision;
-    return (JobNeeds){.revision = trigger->worker_revision > for_memory ? trigger->worker_revision
-                                                                        : for_memory,
-                      .budget = budget,
-                      .pool = trigger->pool};
-}
-
-static Stranded why_stranded(const Tasks *tasks, const Workflow *workflow) {
-    return fleet_why_stranded(tasks->fleet, needs_of(workflow, budget_of(workflow->spec->trigger)));
-}
-
 Stranded task_why_stranded(const Task *task) {
-    return task->state < TASK_OUT ? why_stranded(task->tasks, task->workflow) : STRANDED_NOT;
+    return task->state < TASK_OUT ? needs_why_unmet(task->tasks->fleet, task->workflow)
+                                  : STRANDED_NOT;
 }
 
 Stranded tasks_why_stranded(const Workflow *workflow) {
     const Task *task = workflow->tasks.own;
-    const HeapNode *timer = &workflow->tasks.timer;
-    if (task)
-        return task_why_stranded(task);
-    const Tasks *tasks = timer->place ? workflow->tasks.line->tasks : NULL;
-    return tasks && timer->at <= events_last_time(tasks->events).mono_ms
-               ? why_stranded(tasks, workflow)
-               : STRANDED_NOT;
+    return task ? task_why_stranded(task) : timers_why_stranded(workflow);
 }
 
 static void count_stranded(StrandedPolls *found, Stranded why, const Workflow *workflow) {
@@ -312,12 +194,9 @@ static void count_in_empty_pool(void *found, const Workflow *workflow, int64_t w
 /* While its pool has no worker, what is due does not even become a task. */
 StrandedPolls tasks_stranded(const Tasks *tasks) {
     StrandedPolls found = {0};
-    for (const PoolLine *line = tasks->lines; line; line = line->next) {
-        if (!fleet_why_stranded(tasks->fleet, (JobNeeds){.pool = line->pool}))
-            continue;
-        for (size_t i = 0; i < STANDING_COUNT; i++)
-            visit_timers(&line->timers[i], 0, now_ms(tasks), true, count_in_empty_pool, &found);
-    }
+    for (const TimerLine *line = timers_lines(tasks->timers); line; line = line->next)
+        if (fleet_why_stranded(tasks->fleet, (JobNeeds){.pool = line->pool}))
+            timers_each_due(line, now_ms(tasks), true, count_in_empty_pool, &found);
     for (const Task *task = tasks->all; task; task = task->next)
         count_stranded(&found, task_why_stranded(task), task->workflow);
     return found;
@@ -373,7 +252,7 @@ static void queue_up(Task *task) {
     }
     if (rider == &task->seat)
         return;
-    const HostName connection = tasks_connection_of(spec);
+    const HostName connection = needs_connection(spec);
     if (connection.name.len)
         hosts_join(&tasks->hosts, &task->connection_turn, connection, task->job.standing,
                    task->urgent, now_ms(tasks));
@@ -409,18 +288,18 @@ void task_requeue(Task *task, bool urgent) {
     CHECK(!tasks->stopping);
     recall(task);
     if (!task->type->extra)
-        tasks_unschedule(tasks, task->workflow);
+        timers_unschedule(tasks->timers, task->workflow);
     task->state = TASK_QUEUED;
     task->urgent |= urgent;
-    task->job.standing = task->workflow->tasks.standing;
-    task->job.budget = budget_of(task->workflow->spec->trigger);
-    task->line = line_for(tasks, task->workflow);
+    task->job.standing = task->workflow->timers.standing;
+    task->job.budget = needs_budget(task->workflow->spec->trigger);
+    task->line = line_for(tasks, &task->workflow->spec->trigger->pool);
     queue_up(task);
 }
 
 void task_open(Tasks *tasks, Task *task, const TaskType *type, Workflow *workflow, bool urgent) {
     CHECK(type->extra || !workflow->tasks.own);
-    *task = (Task){type, workflow, .due_ms = workflow->tasks.due_ms, .tasks = tasks,
+    *task = (Task){type, workflow, .due_ms = workflow->timers.due_ms, .tasks = tasks,
                    .line = tasks->lines};
     if (urgent)
         task->due_ms = now_ms(tasks);
@@ -449,10 +328,8 @@ void task_close(Task *task) {
 void task_send(Task *task, Worker *worker, Message *request) {
     CHECK(task->state == TASK_QUEUED);
     task->state = TASK_OUT;
-    if (!task->type->extra) {
-        task->workflow->tasks.was_pushed = task->workflow->tasks.hastened;
-        task->workflow->tasks.hastened = false;
-    }
+    if (!task->type->extra)
+        timers_note_sent(task->workflow);
     request->poll.standing = task->job.standing;
     fetches_send(&task->tasks->fetches, &task->seat, &request->poll);
     fleet_start(task->tasks->fleet, &task->job, worker, request);
@@ -478,7 +355,8 @@ void task_renew_patience(Task *task) {
     if (task->urgent || task->type->endless)
         return;
     const Standing standing = task->job.standing;
-    const int64_t usual_ms = standing == STANDING_STALLED ? 0 : task->workflow->tasks.took_ms;
+    const int64_t usual_ms =
+        standing == STANDING_STALLED ? 0 : task->workflow->tasks.took_ds * INT64_C(100);
     const int64_t at_ms = now_ms(task->tasks) + PROMPT_MS + 2 * usual_ms;
     task->turn.overdue_ms = at_ms;
     if (standing != STANDING_STALLED && task->job.budget == BUDGET_POLLS)
@@ -492,18 +370,8 @@ void task_ask_permit(Task *task, Str host) {
     task_renew_deadline(task);
 }
 
-static void set_standing(Tasks *tasks, Workflow *workflow, Standing standing) {
-    HeapNode *timer = &workflow->tasks.timer;
-    const bool scheduled = timer->place > 0;
-    const int64_t at_ms = timer->at;
-    tasks_unschedule(tasks, workflow);
-    workflow->tasks.standing = (uint8_t)standing;
-    if (scheduled)
-        heap_set(timers_of(tasks, workflow), timer, at_ms);
-}
-
 static void tell_hosts(Task *task, HostAnswer answer) {
-    answer.source = (uint32_t)tasks_source_hash(task->tasks, task->workflow);
+    answer.source = (uint32_t)timers_source_hash(task->tasks->timers, task->workflow);
     answer.every_ms = task->workflow->spec->trigger->every_ms;
     hosts_note_answer(&task->turn, &answer, now_ms(task->tasks));
     answer.rest_ms = 0;
@@ -511,9 +379,9 @@ static void tell_hosts(Task *task, HostAnswer answer) {
 }
 
 void task_give_way(Task *task) {
-    set_standing(task->tasks, task->workflow, STANDING_STALLED);
+    timers_set_standing(task->tasks->timers, task->workflow, STANDING_STALLED);
     for (FetchSeat *rider = task->seat.riders; rider; rider = rider->next)
-        set_standing(task->tasks, task_in(rider)->workflow, STANDING_STALLED);
+        timers_set_standing(task->tasks->timers, task_in(rider)->workflow, STANDING_STALLED);
     tell_hosts(task, (HostAnswer){.standing = STANDING_STALLED});
     task->tasks->meters->polls_put_back++;
 }
@@ -542,11 +410,11 @@ static void judge_source(Task *task, const End *end) {
                                   .refused_before = workflow->tasks.refused});
     if (task->type->extra)
         return;
-    if (standing != workflow->tasks.standing)
+    if (standing != workflow->timers.standing)
         event_save(task->tasks->events, workflow);
-    set_standing(task->tasks, workflow, standing);
+    timers_set_standing(task->tasks->timers, workflow, standing);
     workflow->tasks.refused = end->rate_limited;
-    workflow->tasks.took_ms = (uint32_t)(took_ms < HOUR_MS ? took_ms : HOUR_MS);
+    workflow->tasks.took_ds = (uint16_t)((int64_min(took_ms, HOUR_MS) + 50) / 100);
 }
 
 void task_end(Task *task, const End *end) {
@@ -669,19 +537,6 @@ static void watch_due(Tasks *tasks) {
     }
 }
 
-static int64_t sooner(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
-static int64_t later(int64_t a, int64_t b) {
-    return a > b ? a : b;
-}
-
-static int64_t first_ms(const Heap *heap) {
-    const HeapNode *node = heap_first(heap);
-    return node ? node->at : NEVER_MS;
-}
-
 static void put_back(Tasks *tasks, Task *task) {
     task_give_way(task);
     task->type->job.lost(&task->job, LOSS_LEFT, event_now(tasks->events));
@@ -704,7 +559,8 @@ static int64_t start_at_ms(const PoolLine *line, Standing standing, int64_t due_
     if (due_ms == NEVER_MS || has_room(line, BUDGET_POLLS, standing))
         return due_ms;
     const HeapNode *overdue = first_to_give_way(line, standing);
-    return overdue ? later(later(overdue->at, line->tasks->caught_up_ms), due_ms) : NEVER_MS;
+    return overdue ? int64_max(int64_max(overdue->at, line->tasks->caught_up_ms), due_ms)
+                   : NEVER_MS;
 }
 
 /* A worker that is behind fills its slots with sources that would answer. To put those back would
@@ -740,11 +596,10 @@ static void admit(Tasks *tasks, size_t queue) {
     use_slot(tasks, task);
 }
 
-static void open_first(Tasks *tasks, Heap *timers) {
-    HeapNode *node = heap_first(timers);
-    Workflow *workflow = CONTAINER_OF(node, Workflow, tasks.timer);
+static void open_first(Tasks *tasks, const Heap *timers) {
+    Workflow *workflow = CONTAINER_OF(heap_first(timers), Workflow, timers.node);
     if (workflow->tasks.own)
-        heap_set(timers, node, now_ms(tasks) + NO_WORKER_RETRY_MS);
+        timers_put_off(tasks->timers, workflow, now_ms(tasks) + NO_WORKER_RETRY_MS);
     else
         tasks->on_due(tasks->context, workflow);
 }
@@ -752,11 +607,11 @@ static void open_first(Tasks *tasks, Heap *timers) {
 /* Opens all that share a wake-up before any is sent, so that they can share a fetch too. Gives how
  * many. */
 static int open_due(Tasks *tasks, PoolLine *line, Standing first) {
-    const int64_t at_ms = first_ms(&line->timers[first]);
+    const int64_t at_ms = heap_first_at(&line->timers->by_standing[first]);
     int count = 0;
     for (size_t i = 0; i < STANDING_COUNT; i++) {
-        Heap *timers = &line->timers[(first + i) % STANDING_COUNT];
-        for (; count < START_SLICE && first_ms(timers) == at_ms; count++)
+        const Heap *timers = &line->timers->by_standing[(first + i) % STANDING_COUNT];
+        for (; count < START_SLICE && heap_first_at(timers) == at_ms; count++)
             open_first(tasks, timers);
     }
     return count;
@@ -780,14 +635,17 @@ static void consider(NextStart *best, PoolLine *line, Standing standing, int64_t
  * while theirs has none, so a backlog takes no memory. Pools share the hosts' queues, so with pools
  * those move on, and a poll that finds no room steps aside. */
 static int64_t start_due(Tasks *tasks) {
+    for (const TimerLine *line = timers_lines(tasks->timers)->next; line; line = line->next)
+        line_for(tasks, &line->pool);
     PoolLine *only = tasks->lines->next ? NULL : tasks->lines;
     for (int i = 0; i < START_SLICE; i++) {
         NextStart turn = {.at_ms = NEVER_MS}, aside = turn, timer = turn;
         for (Standing standing = 0; standing < STANDING_COUNT; standing++) {
             consider(&turn, only, standing, hosts_next_ms(&tasks->hosts, standing));
             for (PoolLine *line = tasks->lines; line; line = line->next) {
-                consider(&aside, line, standing, first_ms(&line->polls[standing]));
-                consider(&timer, line, standing, first_ms(&line->timers[standing]));
+                consider(&aside, line, standing, heap_first_at(&line->polls[standing]));
+                consider(&timer, line, standing,
+                         heap_first_at(&line->timers->by_standing[standing]));
             }
         }
         if (turn.at_ms <= now_ms(tasks))
@@ -799,7 +657,7 @@ static int64_t start_due(Tasks *tasks) {
         else if (timer.line && timer.at_ms <= now_ms(tasks))
             i += open_due(tasks, timer.line, timer.standing);
         else
-            return sooner(turn.at_ms, sooner(aside.at_ms, timer.at_ms));
+            return int64_min(turn.at_ms, int64_min(aside.at_ms, timer.at_ms));
     }
     return now_ms(tasks);
 }
@@ -837,10 +695,10 @@ int64_t tasks_tick(Tasks *tasks) {
     const int64_t due_ms = tasks->stopping ? NEVER_MS : start_due(tasks);
     if (resumed)
         return now_ms(tasks);
-    const int64_t blocker_ms = later(hosts_next_blocker_ms(hosts), tasks->caught_up_ms);
+    const int64_t blocker_ms = int64_max(hosts_next_blocker_ms(hosts), tasks->caught_up_ms);
     const int64_t next_ms =
-        sooner(sooner(sooner(due_ms, blocker_ms), first_ms(&tasks->watches)),
-               sooner(hosts_next_ms(hosts, HOST_QUEUE_URGENT), first_ms(&tasks->wakes)));
-    tasks->tick_due_ms = later(next_ms, now_ms(tasks));
+        int64_min(int64_min(int64_min(due_ms, blocker_ms), heap_first_at(&tasks->watches)),
+                  int64_min(hosts_next_ms(hosts, HOST_QUEUE_URGENT), heap_first_at(&tasks->wakes)));
+    tasks->tick_due_ms = int64_max(next_ms, now_ms(tasks));
     return next_ms;
 }

@@ -2,7 +2,7 @@
  * says, and what is made of its answers, is up to the task's type. */
 #pragma once
 
-#include "coordinator/engine/registry.h"
+#include "coordinator/engine/timers.h"
 #include "coordinator/metrics/meters.h"
 #include "coordinator/schedule/fetches.h"
 #include "coordinator/schedule/hosts.h"
@@ -58,7 +58,7 @@ struct Task {
 typedef void TaskDueFn(void *context, Workflow *workflow);
 
 Tasks *tasks_new(Events *events, Meters *meters, Fleet *fleet, const Registry *registry,
-                 const Config *config, TaskDueFn *on_due, void *context);
+                 Timers *timers, const Config *config, TaskDueFn *on_due, void *context);
 /* Every task must have been closed. */
 void tasks_destroy(Tasks **tasks);
 void tasks_configure(Tasks *tasks, const Config *config);
@@ -66,25 +66,10 @@ void tasks_configure(Tasks *tasks, const Config *config);
  * wakes may scan the store. */
 int64_t tasks_tick(Tasks *tasks);
 
-/* Sets the workflow's timer, unless it is paused, disabled or has nothing to poll. One with
- * `cron` goes by that, whatever due_ms is. */
-void tasks_schedule(Tasks *tasks, Workflow *workflow, int64_t due_ms);
-/* The same after an operator's command or edit. A `poll` that follows it at once is the one that
- * reports its effect, as this one is due a moment later than asked. */
-void tasks_schedule_soon(Tasks *tasks, Workflow *workflow, int64_t due_ms);
 /* The source has news: a poll is due now, or after the one that is out. It waits for its host as
  * any other, and a source that is failing keeps to its next turn. Gives whether that adds a poll.
  */
 bool tasks_hasten(Tasks *tasks, Workflow *workflow);
-/* Stands for the workflow's source: the same for those that can share a fetch, and after a restart,
- * but not for another store. */
-uint64_t tasks_source_hash(const Tasks *tasks, const Workflow *workflow);
-/* When the poll after one that started at start_ms is due. The source's hash places its ticks in
- * the interval, so sources spread over it, and workflows that can share a fetch meet. */
-int64_t tasks_next_tick(const Tasks *tasks, const Workflow *workflow, int64_t start_ms);
-/* Once a second: sets the timers of `cron` anew if the wall clock has jumped or drifted. */
-void tasks_follow_clock(Tasks *tasks);
-void tasks_unschedule(Tasks *tasks, Workflow *workflow);
 /* Unschedules the workflow, and cancels its task unless someone awaits it. */
 void tasks_pause(Tasks *tasks, Workflow *workflow);
 /* Cancels each of the workflow's tasks. */
@@ -99,10 +84,7 @@ int64_t tasks_next_poll_ms(const Workflow *workflow, Now now);
 /* The worker that holds its stream or that its polls prefer, or NULL. */
 const Worker *tasks_worker(const Tasks *tasks, const Workflow *workflow);
 
-/* The connection whose concurrency its polls obey. The name is empty if there is none. */
-HostName tasks_connection_of(const WorkflowSpec *spec);
 const Hosts *tasks_hosts(const Tasks *tasks);
-typedef void WaitingPollFn(void *context, const Workflow *workflow, int64_t waited_ms);
 /* Calls visit for each poll that is due and that no worker has. */
 void tasks_each_waiting(const Tasks *tasks, int64_t at_ms, WaitingPollFn *visit, void *context);
 

@@ -80,11 +80,12 @@ void workflow_save(Store *store, const char *name, Workflow *workflow) {
     buf_reserve(&bytes, 384);
     write_key(&bytes, name);
     const size_t key_len = bytes.len;
-    record_add_uint(&bytes, (workflow->paused ? FLAG_PAUSED : 0U) |
-                                (workflow->health.disabled ? FLAG_DISABLED : 0U) |
-                                (workflow->websub.names_no_hub ? FLAG_NO_HUB : 0U) |
-                                (workflow->tasks.standing == STANDING_PROMPT ? FLAG_PROMPT : 0U) |
-                                (workflow->tasks.standing == STANDING_STALLED ? FLAG_STALLED : 0U));
+    record_add_uint(&bytes,
+                    (workflow->paused ? FLAG_PAUSED : 0U) |
+                        (workflow->health.disabled ? FLAG_DISABLED : 0U) |
+                        (workflow->websub.names_no_hub ? FLAG_NO_HUB : 0U) |
+                        (workflow->timers.standing == STANDING_PROMPT ? FLAG_PROMPT : 0U) |
+                        (workflow->timers.standing == STANDING_STALLED ? FLAG_STALLED : 0U));
     record_add_uint(&bytes, workflow->health.failures);
     record_add_str(&bytes, str_of(workflow->health.last_error));
     record_add_str(&bytes, str_of(workflow->health.hint));
@@ -138,9 +139,9 @@ Workflow *workflow_decode(Store *store, Str record) {
     workflow->paused = flags & FLAG_PAUSED;
     workflow->health.disabled = flags & FLAG_DISABLED;
     workflow->websub.names_no_hub = flags & FLAG_NO_HUB;
-    workflow->tasks.standing = flags & FLAG_PROMPT    ? STANDING_PROMPT
-                               : flags & FLAG_STALLED ? STANDING_STALLED
-                                                      : STANDING_ORDINARY;
+    workflow->timers.standing = flags & FLAG_PROMPT    ? STANDING_PROMPT
+                                : flags & FLAG_STALLED ? STANDING_STALLED
+                                                       : STANDING_ORDINARY;
     workflow->health.failures = (uint32_t)record_uint(&reader);
     workflow->health.last_error = copy_text(record_str(&reader));
     workflow->health.hint = copy_text(record_str(&reader));

@@ -64,17 +64,20 @@ struct Workflow {
     } health;
 
     struct {
-        HeapNode timer;
+        HeapNode node;
         int64_t due_ms;
-        struct PoolLine *line; /* where its timer is, or was last; NULL before that */
-        struct Task *own;      /* the poll or stream under way */
+        struct TimerLine *line; /* where its timer is, or was last; NULL before that */
+        uint8_t standing;       /* a Standing; stored */
+        bool hastened;          /* the source has had news since its last poll was sent */
+        bool was_pushed;        /* it had when that poll was sent */
+    } timers;
+
+    struct {
+        struct Task *own; /* the poll or stream under way */
         uint32_t extra_count;
+        uint16_t took_ds; /* tenths of a second that the source took over its last poll */
         uint8_t crashes;  /* of workers that held its poll, in a row */
-        uint8_t standing; /* a Standing; stored */
         bool refused;     /* its last poll was, for a rate limit */
-        bool hastened;    /* the source has had news since its last poll was sent */
-        bool was_pushed;  /* it had when that poll was sent */
-        uint32_t took_ms; /* what the source took over its last poll */
     } tasks;
 
     struct {                 /* poll_log's */

@@ -24,10 +24,6 @@ struct Host {
     char name[];
 };
 
-static int64_t later(int64_t a, int64_t b) {
-    return a > b ? a : b;
-}
-
 static HostLimit limit_of(const Hosts *hosts, HostName name, Str *counted_as) {
     *counted_as = name.name;
     if (name.concurrency)
@@ -61,7 +57,7 @@ static int64_t free_at_ms(const Host *host) {
         return NEVER_MS;
     if (limit->rate_count == 0)
         return INT64_MIN;
-    return later(
+    return int64_max(
         host->next_start_us / 1000,
         rate_window_free_ms(&host->window, host->holders, limit->rate_count, limit->rate_ms));
 }
@@ -69,7 +65,7 @@ static int64_t free_at_ms(const Host *host) {
 /* The most slots that sources which are not prompt may hold, where a reserve is kept. */
 static uint32_t slow_share(const Host *host) {
     const uint32_t slots = host->limit.concurrency;
-    return slots == 1 ? 1 : slots - (uint32_t)later(1, slots / RESERVE_PART);
+    return slots == 1 ? 1 : slots - (uint32_t)int64_max(1, slots / RESERVE_PART);
 }
 
 /* A host that has both prompt and slow sources keeps a quarter of its slots for the prompt ones,
@@ -103,9 +99,9 @@ static void set_ready(Hosts *hosts, Host *host, int64_t now_ms) {
     }
     for (size_t i = 0; i < HOST_QUEUE_COUNT; i++) {
         const HostTurn *first = firsts[i];
-        int64_t at_ms = first ? later(free_ms, first->since_ms) : NEVER_MS;
+        int64_t at_ms = first ? int64_max(free_ms, first->since_ms) : NEVER_MS;
         if (first && i != HOST_QUEUE_URGENT)
-            at_ms = later(at_ms, host->rest_until_ms) + (first->since_ms > oldest_ms);
+            at_ms = int64_max(at_ms, host->rest_until_ms) + (first->since_ms > oldest_ms);
         set_timer(&hosts->ready[i], &host->ready[i], at_ms);
     }
 }
@@ -117,7 +113,8 @@ static int64_t blocked_at_ms(const Host *host) {
     if (!first || host->is_connection || host->limit.concurrency == 1 ||
         host->holders < host->limit.concurrency)
         return NEVER_MS;
-    return later(later(first->since_ms + PROMPT_MS, host->next_check_ms), host->rest_until_ms);
+    return int64_max(int64_max(first->since_ms + PROMPT_MS, host->next_check_ms),
+                     host->rest_until_ms);
 }
 
 static void requeue(Hosts *hosts, Host *host, int64_t now_ms) {
@@ -126,9 +123,10 @@ static void requeue(Hosts *hosts, Host *host, int64_t now_ms) {
     bool busy = host->holders > 0;
     for (size_t i = 0; i < HOST_QUEUE_COUNT; i++)
         busy |= host->queue[i] != NULL;
-    const int64_t keep_ms = later(
-        later(host->rest_until_ms, host->limit.rate_count ? now_ms + host->limit.rate_ms + 1 : 0),
-        later(host->slow_until_ms, host->refuses_until_ms));
+    const int64_t keep_ms =
+        int64_max(int64_max(host->rest_until_ms,
+                            host->limit.rate_count ? now_ms + host->limit.rate_ms + 1 : 0),
+                  int64_max(host->slow_until_ms, host->refuses_until_ms));
     if (busy)
         heap_remove(&hosts->idle, &host->idle);
     else if (keep_ms > now_ms)
@@ -213,7 +211,7 @@ HostTurn *hosts_admit(Hosts *hosts, size_t queue, int64_t now_ms) {
     turn->holding = true;
     enlist(turn);
     if (host->limit.rate_count)
-        host->next_start_us = later(host->next_start_us, now_ms * 1000) +
+        host->next_start_us = int64_max(host->next_start_us, now_ms * 1000) +
                               host->limit.rate_ms * 1000 / host->limit.rate_count;
     requeue(hosts, host, now_ms);
     return turn;
@@ -223,13 +221,8 @@ bool hosts_is_connection(const HostTurn *turn) {
     return turn->host->is_connection;
 }
 
-static int64_t first_ms(const Heap *heap) {
-    const HeapNode *node = heap_first(heap);
-    return node ? node->at : NEVER_MS;
-}
-
 int64_t hosts_next_ms(const Hosts *hosts, size_t queue) {
-    return first_ms(&hosts->ready[queue]);
+    return heap_first_at(&hosts->ready[queue]);
 }
 
 static void remove_turn(Hosts *hosts, HostTurn *turn, int64_t now_ms) {
@@ -276,7 +269,7 @@ HostTurn *hosts_find_blocker(Hosts *hosts, int64_t now_ms) {
 }
 
 int64_t hosts_next_blocker_ms(const Hosts *hosts) {
-    return first_ms(&hosts->blocked);
+    return heap_first_at(&hosts->blocked);
 }
 
 /* One refusal does not tell whether the host limits all or just that source, so the host rests for
@@ -292,7 +285,7 @@ static void note_refusal(Host *host, const HostAnswer *answer, int64_t now_ms) {
         host->serves_until_ms = 0;
     const int64_t rest_ms =
         of_all || answer->rest_ms < FIRST_REST_MS ? answer->rest_ms : FIRST_REST_MS;
-    host->rest_until_ms = later(host->rest_until_ms, now_ms + rest_ms);
+    host->rest_until_ms = int64_max(host->rest_until_ms, now_ms + rest_ms);
 }
 
 static void note_success(Host *host, int64_t now_ms) {
@@ -307,19 +300,20 @@ void hosts_note_answer(HostTurn *turn, const HostAnswer *answer, int64_t now_ms)
         return;
     const int64_t until_ms = now_ms + 2 * answer->every_ms + MINUTE_MS;
     if (answer->standing != STANDING_PROMPT)
-        host->slow_until_ms = later(host->slow_until_ms, until_ms);
+        host->slow_until_ms = int64_max(host->slow_until_ms, until_ms);
     else if (answer->ok)
-        host->prompt_until_ms = later(host->prompt_until_ms, until_ms);
+        host->prompt_until_ms = int64_max(host->prompt_until_ms, until_ms);
     if (answer->ok) {
-        host->serves_until_ms = later(host->serves_until_ms, until_ms);
+        host->serves_until_ms = int64_max(host->serves_until_ms, until_ms);
         note_success(host, now_ms);
     } else if (answer->rest_ms > 0) {
-        host->refuses_until_ms = later(host->refuses_until_ms, until_ms);
+        host->refuses_until_ms = int64_max(host->refuses_until_ms, until_ms);
         note_refusal(host, answer, now_ms);
     }
 }
 
 HostLoad hosts_load(const Hosts *hosts, HostName name, int64_t now_ms) {
     const Host *host = find(hosts, name.name, name.concurrency > 0);
-    return host ? (HostLoad){host->holders, later(0, host->rest_until_ms - now_ms)} : (HostLoad){0};
+    return host ? (HostLoad){host->holders, int64_max(0, host->rest_until_ms - now_ms)}
+                : (HostLoad){0};
 }

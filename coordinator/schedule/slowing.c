@@ -5,23 +5,15 @@
 #define LONGEST_MS (3650 * DAY_MS)
 enum { POLLS_A_TURNOVER = 4, POLLS_A_QUIET = 4, POLLS_A_CHANGE = 2, USUAL_OF_CHANGES = 4 };
 
-static int64_t least(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
-static int64_t most(int64_t a, int64_t b) {
-    return a > b ? a : b;
-}
-
 /* In whole intervals, so that workflows whose polls end a moment apart come to the same. */
 static int64_t elapsed_ms(SlowingRule rule, int64_t from_ms, int64_t to_ms) {
-    const int64_t span_ms = least(most(to_ms - from_ms, 0), LONGEST_MS);
+    const int64_t span_ms = int64_min(int64_max(to_ms - from_ms, 0), LONGEST_MS);
     return (span_ms + rule.every_ms / 2) / rule.every_ms * rule.every_ms;
 }
 
 /* A poll that was pushed or asked for may come at once, but counts as one that waited its turn. */
 static int64_t waited_ms(SlowingRule rule, int64_t from_ms, int64_t to_ms) {
-    return most(elapsed_ms(rule, from_ms, to_ms), rule.every_ms);
+    return int64_max(elapsed_ms(rule, from_ms, to_ms), rule.every_ms);
 }
 
 static int64_t scaled_ms(int64_t span_ms, int64_t times, int64_t parts) {
@@ -41,7 +33,7 @@ static int64_t turnover_at(const Slowing *slowing, int64_t at_ms) {
 }
 
 static void note_turnover(Slowing *slowing, int64_t turnover_ms, int64_t turned_ms, int64_t at_ms) {
-    turnover_ms = most(turnover_ms, 1);
+    turnover_ms = int64_max(turnover_ms, 1);
     if (aged_ms(turnover_ms, at_ms - turned_ms) > turnover_at(slowing, at_ms))
         return;
     slowing->turnover_ms = turnover_ms;
@@ -53,7 +45,7 @@ static void note_turnover(Slowing *slowing, int64_t turnover_ms, int64_t turned_
 static void note_dates(Slowing *slowing, const SlowingPoll *poll) {
     const int64_t span_ms = poll->newest_ms - poll->oldest_ms;
     if (span_ms >= MINUTE_MS)
-        note_turnover(slowing, span_ms, least(poll->newest_ms, poll->at_ms), poll->at_ms);
+        note_turnover(slowing, span_ms, int64_min(poll->newest_ms, poll->at_ms), poll->at_ms);
 }
 
 /* A lap ends when half the window has been replaced, so two items that chance to come together are
@@ -121,16 +113,16 @@ int64_t slowing_interval_ms(const Slowing *slowing, SlowingRule rule, int64_t at
     const int64_t quiet_ms = elapsed_ms(rule, slowing->changed_ms, at_ms);
     if (quiet_ms == 0 || !slowing->changed_ms)
         return rule.every_ms;
-    const int64_t earned_ms =
-        most(quiet_ms / POLLS_A_QUIET, least(quiet_ms, slowing->usual_ms / POLLS_A_CHANGE));
-    const int64_t asked_ms = most(slowing->fresh_ms, slowing->ttl_ms);
+    const int64_t earned_ms = int64_max(quiet_ms / POLLS_A_QUIET,
+                                        int64_min(quiet_ms, slowing->usual_ms / POLLS_A_CHANGE));
+    const int64_t asked_ms = int64_max(slowing->fresh_ms, slowing->ttl_ms);
     const int64_t trusted_ms =
         slowing->window ? scaled_ms(quiet_ms, slowing->window, POLLS_A_TURNOVER) : LONGEST_MS;
     const int64_t safe_ms = turnover_at(slowing, at_ms) / POLLS_A_TURNOVER;
     const int64_t top_ms = rule.max_every_ms / rule.every_ms * rule.every_ms;
     int64_t interval_ms = rule.every_ms;
     for (uint32_t step = 1; interval_ms < top_ms && step != failures; step++) {
-        const int64_t next_ms = least(2 * interval_ms, top_ms);
+        const int64_t next_ms = int64_min(2 * interval_ms, top_ms);
         const bool is_asked = interval_ms < asked_ms && next_ms <= trusted_ms;
         if (next_ms > safe_ms || (next_ms > earned_ms && !is_asked))
             break;

@@ -60,7 +60,7 @@ WORKFLOW_OWNERS = {"health": "health", "tasks": "tasks", "polls": "poll_log", "s
                    "remarks": "remarks", "events": "events", "paused": "registry",
                    "removed_ms": "registry", "slot": "registry", "spec": "registry",
                    "subscription": "registry", "websub": "websub", "callback_user": "websub",
-                   "interval": "poll_interval"}
+                   "interval": "poll_interval", "timers": "timers"}
 WORKFLOW_WRITE = re.compile(
     rf"workflow->({'|'.join(WORKFLOW_OWNERS)})(?:(?:\.|->)\w+)?\s*(?:[-+|&]?=(?!=)|\+\+|--)")
 COMMENT_OR_LITERAL = re.compile(

@@ -89,9 +89,9 @@ picket_fault(never_in_step coordinator/schedule/timing.c
   "return latest_ms;"
   "one request an interval")
 
-picket_fault(push_in_poll_lost coordinator/engine/tasks.c
-  "workflow->tasks.hastened = true;"
-  "workflow->tasks.hastened = !own;"
+picket_fault(push_in_poll_lost coordinator/engine/timers.c
+  "workflow->timers.hastened = true;"
+  "workflow->timers.hastened = !workflow->tasks.own;"
   "a push was not followed")
 
 picket_fault(slows_without_end coordinator/schedule/slowing.c

@@ -1,0 +1,13 @@
+/* What a workflow's polls or stream need of a worker and of a connection. */
+#pragma once
+
+#include "coordinator/engine/workflow.h"
+#include "coordinator/fleet/fleet.h"
+#include "coordinator/schedule/hosts.h"
+
+JobBudget needs_budget(const Trigger *trigger);
+JobNeeds needs_of(const Workflow *workflow, JobBudget budget);
+/* Why no worker of the fleet may take its job. */
+Stranded needs_why_unmet(const Fleet *fleet, const Workflow *workflow);
+/* The connection whose concurrency its polls obey. The name is empty if there is none. */
+HostName needs_connection(const WorkflowSpec *spec);
