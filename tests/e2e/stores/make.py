@@ -3,6 +3,7 @@
 Run `python3 -m stores.make N` in tests/e2e once, when store format N is first released. An archive
 that has been released is never written again."""
 
+import contextlib
 import sys
 import tarfile
 import tempfile
@@ -11,6 +12,7 @@ from pathlib import Path
 from support import Coordinator, Feed, Origin, free_port, run_picket
 from support.sources import wait_first_polls
 from support.tokens import ADMIN, audit, holder, token
+from support.websub import Hub, HubFeed
 
 
 class Sources:
@@ -51,6 +53,10 @@ class Sources:
         self.feed.add("z", guid="shared")
         self.origin.serve("/rows", [{"id": 1, "state": "closed"}])
 
+    def writing(self):
+        """Runs what only the writing of the archive needs."""
+        return contextlib.nullcontext()
+
     def add(self, running):
         """Stores what a later format has beyond the first."""
 
@@ -60,9 +66,12 @@ class Sources:
 
 class SourcesOfFormat2(Sources):
     """Adds deferred items, a stored workflow with its key file, the audit log, the index of a
-    prefix, and a restore."""
+    prefix, a restore, a WebSub callback, and what `max_every` has learnt."""
 
     TOKEN = ADMIN
+    # A URL with a secret gets no callback, so this one is fixed. Only the writing may reach it.
+    HUB_PORT = 9372
+    HUB_ORIGIN = f"http://127.0.0.1:{HUB_PORT}"
     RUNS = Sources.RUNS + [("backlog", "succeeded")]
 
     def __init__(self, origin):
@@ -71,8 +80,28 @@ class SourcesOfFormat2(Sources):
         self.config["settings"].update(api_token=ADMIN, tokens=token("team", prefix="fe"))
         self.config["workflows"]["backlog"] = {"trigger": {"web": {
             "url": "${{ env.ORIGIN }}/backlog", "mode": "json", "every": "1h", "max_per_poll": 1}}}
+        self.config["settings"].update(public_url="https://picket.example",
+                                       hosts={"127.0.0.1": {"min_every": "100ms"}})
+        self.config["workflows"]["quiet"] = {"trigger": {"rss": {
+            "url": self.HUB_ORIGIN + "/feed", "every": "100ms", "max_every": "6h"}}}
+
+    @contextlib.contextmanager
+    def writing(self):
+        self.config["settings"]["allow_private"] = ["127.0.0.0/8"]
+        with contextlib.closing(Origin(self.HUB_PORT).start()) as origin:
+            self.hub = Hub(origin, lease_s=None)
+            origin.serve("/feed", HubFeed(self.hub.url, origin.url("/feed")))
+            yield
+
+    def subscribe(self, running):
+        subscriber, = running.wait_until(lambda: self.hub.asked)
+        subscriber.callback = subscriber.callback.replace("https://picket.example", running.url)
+        assert subscriber.ask().status == 200
+        running.wait_until(lambda: running.workflow("quiet")["interval_s"] > 0.1)
+        running.post("/v1/workflows/quiet/pause")
 
     def add(self, running):
+        self.subscribe(running)
         wait_first_polls(running, "backlog")
         self.origin.serve("/backlog", [{"id": n} for n in range(3)])
         assert running.poll("backlog")["deferred"] == 2
@@ -90,6 +119,8 @@ class SourcesOfFormat2(Sources):
             team.runs(state="succeeded")) == len(running.runs("feed", "succeeded")) >= 7)
         assert running.stats()["store"]["restored"]["cause"] == "backup"
         assert self.push(running, "stored").status == 202
+        quiet = running.workflow("quiet")
+        assert quiet["websub"]["hub"] == self.HUB_ORIGIN + "/hub" and quiet["interval_s"] > 0.1
         assert running.workflow("backlog")["deferred"] == 2
         running.post("/v1/workflows/backlog/resume")
         running.wait_until(lambda: running.poll("backlog") and len(running.runs("backlog")) == 3)
@@ -113,7 +144,7 @@ def fill(running, sources):
 
 def write_archive(version, archive):
     sources = SOURCES_BY_FORMAT[version](Origin(free_port()).start())
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory() as name, sources.writing():
         folder, data = Path(name), Path(name) / "restored"
         with Coordinator(sources.config, folder, env=sources.env, token=sources.TOKEN) as running:
             fill(running, sources)
