@@ -10,6 +10,14 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+/* The library's own build of the same hash picks the widest vectors that the processor has. */
+#ifdef PICKET_XXH3_DISPATCH
+uint64_t XXH3_64bits_withSeed_dispatch(const void *input, size_t len, uint64_t seed);
+#define XXH3_LONG XXH3_64bits_withSeed_dispatch
+#else
+#define XXH3_LONG XXH3_64bits_withSeed
+#endif
+
 Sha256 hash_sha256(Str data) {
     Sha256 hash;
     SHA256_CTX state;
@@ -64,6 +72,8 @@ uint64_t hash_short(const Sha256 *hash) {
 }
 
 uint64_t hash_fast(Str data, uint64_t seed) {
+    if (data.len > XXH3_MIDSIZE_MAX)
+        return XXH3_LONG(data.data, data.len, seed);
     return data.data ? XXH3_64bits_withSeed(data.data, data.len, seed)
                      : XXH3_64bits_withSeed("", 0, seed);
 }

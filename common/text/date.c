@@ -6,7 +6,6 @@
 #include "common/text/word.h"
 
 #include <ctype.h>
-#include <time.h>
 
 enum {
     MAX_DATE_BYTES = 100,
@@ -168,7 +167,11 @@ static bool read_offset(DateParts *parts) {
     return hours < 24 && minutes < 60;
 }
 
+/* English is tried first, as nearly all dates are in it. word has room for three letters. */
 static int month_of(const char *word) {
+    for (int month = 0; month < 12; month++)
+        if (memcmp(word, MONTHS[month], 3) == 0)
+            return month + 1;
     for (int month = 0; month < 12; month++)
         for (const char *at = MONTHS[month]; (at = strchr(at, *word)); at++)
             if ((at == MONTHS[month] || at[-1] == ' ') && strncmp(word, at, strcspn(at, " ")) == 0)
@@ -210,19 +213,32 @@ static bool read_zone_name(DateParts *parts, Str word) {
     return false;
 }
 
+static bool is_english_day(Str word) {
+    static const char days[][4] = {"mon", "tue", "wed", "thu", "fri", "sat", "sun"};
+    for (size_t i = 0; word.len == 3 && i < COUNT_OF(days); i++)
+        if (memcmp(word.data, days[i], 3) == 0)
+            return true;
+    return false;
+}
+
 static bool read_word(DateParts *parts) {
-    char letters[MAX_WORD + 1];
+    char letters[MAX_WORD + 1] = "";
     if (!take_word(parts, letters))
         return false;
     const Str word = str_of(letters);
+    const bool is_ascii = char_is_letter(*letters);
     /* Korea has one zone, which its dates therefore leave out. */
-    if (word_in(word, " 년 오전 오후 ") && !parts->has_zone)
+    if (!is_ascii && word_in(word, " 년 오전 오후 ") && !parts->has_zone)
         parts->zone_minutes = KOREA_MINUTES;
-    if (word_in(word, " am pm 오전 오후 ")) {
+    if ((!is_ascii || word.len == 2) && word_in(word, " am pm 오전 오후 ")) {
         parts->half_day = word_in(word, " am 오전 ") ? 1 : 2;
         return true;
     }
     parts->time_follows = str_is(word, "t");
+    if (parts->count == 0 && !parts->has_time && !parts->has_stray_word && is_english_day(word)) {
+        parts->has_stray_word = true;
+        return true;
+    }
     /* No zone's name starts as a month's does. Of two months, the first was a weekday, such as the
      * French "mar." */
     const int month = !parts->month || !parts->has_time ? month_of(letters) : 0;
@@ -321,9 +337,21 @@ static Day day_of(const DateParts *parts) {
     return parts->count == 1 ? day_of_one_number(n[0], parts->leading_dash) : (Day){0};
 }
 
+static bool is_leap(int64_t year) {
+    return year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
+}
+
+int64_t date_days_since_1970(int64_t year, int64_t month, int64_t day) {
+    static const int before[] = {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334};
+    enum { DAYS_BEFORE_1970 = 719162 };
+    const int64_t past = year - 1;
+    return past * 365 + past / 4 - past / 100 + past / 400 + before[month - 1] +
+           (month > 2 && is_leap(year)) + day - 1 - DAYS_BEFORE_1970;
+}
+
 /* A single field just past its end, as in 24:00, a leap second or 31 June, carries over. */
 static bool is_possible(Day day, const DateParts *parts) {
-    const bool leap = day.year % 4 == 0 && (day.year % 100 != 0 || day.year % 400 == 0);
+    const bool leap = is_leap(day.year);
     const int last_day = day.month == DAY_OF_YEAR ? 365 + leap : day.month == 2 ? 28 + leap : 31;
     const int past_end = (parts->hour > 23) + (parts->minute > 59) + (parts->second > 59);
     return day.year > 0 && day.month != 0 && day.month <= 12 && day.day >= 1 &&
@@ -355,10 +383,9 @@ bool date_parse_local(Str text, int64_t *wall_ms, bool *has_zone) {
         return false;
     if (parts.half_day && parts.hour <= 12)
         parts.hour = parts.hour % 12 + (parts.half_day == 2 ? 12 : 0);
-    struct tm midnight = {.tm_year = (int)day.year - 1900,
-                          .tm_mon = day.month == DAY_OF_YEAR ? 0 : (int)day.month - 1,
-                          .tm_mday = (int)day.day};
-    const int64_t instant_ms = timegm(&midnight) * SECOND_MS + parts.hour * HOUR_MS +
+    const int64_t days =
+        date_days_since_1970(day.year, day.month == DAY_OF_YEAR ? 1 : day.month, day.day);
+    const int64_t instant_ms = days * DAY_MS + parts.hour * HOUR_MS +
                                (parts.minute - parts.zone_minutes) * MINUTE_MS +
                                parts.second * SECOND_MS + parts.ms;
     if (instant_ms < FIRST_INSTANT_MS || instant_ms > LAST_INSTANT_MS)

@@ -32,10 +32,14 @@ static void check_repair(Str bytes) {
 static void check_shortcut(Str bytes) {
     const uint64_t dice = hash_fast(bytes, 0);
     HubLinks links = {0};
-    ParseInput input = {
-        .body = bytes, .base_url = "https://example.com/a/feed", .hub_links = &links};
+    int64_t ttl_ms = 0;
+    ParseInput input = {.body = bytes,
+                        .base_url = "https://example.com/a/feed",
+                        .hub_links = &links,
+                        .ttl_ms = &ttl_ms};
     CLEANUP(recording_free) ItemSink earlier = {0};
     recording_parse(&earlier, &input);
+    CHECK(ttl_ms >= 0);
     if (earlier.count == 0)
         return;
     CLEANUP(buf_free) Buf changed = {0};

@@ -78,6 +78,7 @@ typedef struct {
 typedef struct {
     const XmlNode *nodes[FIELD_NONE];
     size_t ranks[FIELD_NONE];
+    const Role *roles; /* of each child, in order */
 } Choice;
 
 bool xml_item_is_native(const XmlNode *element, const XmlNode *parent) {
@@ -127,10 +128,14 @@ static Role role_of(const XmlNode *node, const XmlNode *item) {
     return (Role){.field = FIELD_NONE};
 }
 
-static Choice choose(const XmlNode *item) {
-    Choice choice = {0};
+static Choice choose(Arena *arena, const XmlNode *item) {
+    size_t count = 0;
+    for (const XmlNode *node = item->children; node; node = node->next)
+        count++;
+    Role *roles = arena_alloc_raw(arena, count * sizeof *roles);
+    Choice choice = {.roles = roles};
     for (const XmlNode *node = item->children; node; node = node->next) {
-        const Role role = role_of(node, item);
+        const Role role = *roles++ = role_of(node, item);
         if (role.field == FIELD_NONE ||
             (choice.nodes[role.field] && choice.ranks[role.field] <= role.rank))
             continue;
@@ -211,9 +216,10 @@ static void add_category(Arena *arena, Value *categories, const XmlNode *element
 /* Leaves only the children that are extensions, and returns the categories. */
 static const Value *take_fields(Arena *arena, XmlNode *item, const Choice *choice) {
     Value *categories = value_list(arena);
+    const Role *roles = choice->roles;
     for (XmlNode **place = &item->children; *place;) {
         XmlNode *node = *place;
-        const Role role = role_of(node, item);
+        const Role role = *roles++;
         if (role.field == FIELD_CATEGORY)
             add_category(arena, categories, node);
         const bool taken = role.field != FIELD_NONE && !role.stays_extension &&
@@ -243,7 +249,7 @@ static const XmlNode *find_media_description(const XmlNode *parent) {
 
 FeedItem xml_item_read(Arena *arena, XmlNode *element, Str base) {
     base = xml_item_base(arena, element, base);
-    const Choice choice = choose(element);
+    const Choice choice = choose(arena, element);
     const XmlNode *const *nodes = choice.nodes;
     FeedItem item = {
         .guid = xml_text(arena, nodes[FIELD_GUID]),
@@ -279,7 +285,7 @@ FeedItem xml_item_read(Arena *arena, XmlNode *element, Str base) {
 
 const Value *xml_item_read_header(Arena *arena, const XmlNode *element, Str base) {
     base = xml_item_base(arena, element, base);
-    const Choice choice = choose(element);
+    const Choice choice = choose(arena, element);
     return feed_header_value(arena, plain_text_of(arena, choice.nodes[FIELD_TITLE]),
                              link_of(arena, choice.nodes[FIELD_LINK], base),
                              plain_text_of(arena, choice.nodes[FIELD_SUMMARY]));

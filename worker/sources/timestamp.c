@@ -1,5 +1,7 @@
 #include "worker/sources/timestamp.h"
 
+#include "common/text/date.h"
+
 #include <time.h>
 
 #define YEAR_1_US (INT64_C(-62135596800) * SECOND_US)
@@ -26,21 +28,14 @@ static bool take_number(Str *text, size_t digits, int least, int most, int *out)
     return number >= least && number <= most;
 }
 
-/* timegm would take the time zone lock for every cell. */
 static bool take_date(Str *text, int64_t *days) {
-    static const int before[] = {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365};
-    enum { DAYS_BEFORE_1970 = 719162 };
     int year = 0, month = 0, day = 0;
     if (!take_number(text, 4, 1, 9999, &year) || !take(text, "-") ||
-        !take_number(text, 2, 1, 12, &month) || !take(text, "-"))
+        !take_number(text, 2, 1, 12, &month) || !take(text, "-") ||
+        !take_number(text, 2, 1, 31, &day))
         return false;
-    bool leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
-    if (!take_number(text, 2, 1, before[month] - before[month - 1] + (leap && month == 2), &day))
-        return false;
-    int past = year - 1;
-    *days = past * 365 + past / 4 - past / 100 + past / 400 + before[month - 1] +
-            (leap && month > 2) + day - 1 - DAYS_BEFORE_1970;
-    return true;
+    *days = date_days_since_1970(year, month, day);
+    return month == 12 || *days < date_days_since_1970(year, month + 1, 1);
 }
 
 static void take_fraction(Str *text, Timestamp *out) {

@@ -6,6 +6,9 @@
 #include "common/base/heap.h"
 #include "common/text/text.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 static void arena_memory_is_zeroed_aligned_and_never_shared(void **state) {
     for (int round = 0; round < 3; round++) {
         unsigned char *blocks[40];
@@ -68,6 +71,20 @@ static void digests_match_their_published_vectors(void **state) {
     assert_int_equal(hash_fast((Str){0}, 0), UINT64_C(0x2d06800538d394c2));
 }
 
+/* These hashes are stored, and compared between machines. */
+static void a_fast_hash_does_not_depend_on_the_processor(void **state) {
+    enum { MAX_BYTES = 5000 };
+    uint64_t random = 1;
+    char *bytes = arena_alloc(*state, MAX_BYTES + 8);
+    for (size_t i = 0; i < MAX_BYTES + 8; i++)
+        bytes[i] = (char)hash_next_random(&random);
+    for (size_t len = 0; len < MAX_BYTES; len++) {
+        const uint64_t seed = len % 3 ? hash_next_random(&random) : 0;
+        const Str data = {bytes + len % 8, len};
+        assert_int_equal(hash_fast(data, seed), XXH3_64bits_withSeed(data.data, len, seed));
+    }
+}
+
 static void only_the_whole_secret_is_the_same_secret(void **state) {
     (void)state;
     assert_true(hash_same_secret(STR("token"), STR("token")));
@@ -119,7 +136,7 @@ static void the_heap_always_offers_the_earliest_timer(void **state) {
         for (size_t i = 0; i < COUNT_OF(nodes); i++)
             if (present[i] && nodes[i].at < earliest)
                 earliest = nodes[i].at;
-        assert_int_equal(heap_first(&heap) ? heap_first(&heap)->at : NEVER_MS, earliest);
+        assert_int_equal(heap_first_at(&heap), earliest);
     }
 }
 
@@ -130,6 +147,7 @@ int main(void) {
         ARENA_TEST(an_error_may_quote_itself),
         ARENA_TEST(a_long_error_is_cut_at_a_characters_end),
         ARENA_TEST(digests_match_their_published_vectors),
+        ARENA_TEST(a_fast_hash_does_not_depend_on_the_processor),
         ARENA_TEST(only_the_whole_secret_is_the_same_secret),
         ARENA_TEST(instants_are_written_as_rfc_3339),
         ARENA_TEST(durations_read_and_write),

@@ -1,8 +1,10 @@
 #include "common/base/clock.h"
+#include "common/base/hash.h"
 #include "common/text/date.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
+#include <time.h>
 
 #include <cmocka.h>
 
@@ -104,11 +106,33 @@ static void milliseconds_are_kept(void **state) {
     assert_int_equal(wall_ms, 1234);
 }
 
+static void any_instant_that_the_c_library_writes_is_read_back(void **state) {
+    (void)state;
+    const int64_t first_s = INT64_C(-30610224000), last_s = INT64_C(253402300799);
+    uint64_t random = 1;
+    for (int i = 0; i < 30000; i++) {
+        const time_t at_s =
+            first_s + (int64_t)(hash_next_random(&random) % (uint64_t)(last_s - first_s));
+        struct tm parts;
+        char texts[3][64];
+        gmtime_r(&at_s, &parts);
+        (void)strftime(texts[0], sizeof *texts, "%a, %d %b %Y %T GMT", &parts);
+        (void)strftime(texts[1], sizeof *texts, "%A, %B %e, %Y %I:%M:%S %p", &parts);
+        (void)strftime(texts[2], sizeof *texts, "%FT%TZ", &parts);
+        for (size_t n = 0; n < COUNT_OF(texts); n++) {
+            int64_t wall_ms = 0;
+            if (!date_parse(str_of(texts[n]), &wall_ms) || wall_ms != at_s * SECOND_MS)
+                fail_msg("\"%s\" was misread", texts[n]);
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_spelling_of_an_instant_gives_it_in_utc),
         cmocka_unit_test(short_forms_mean_their_first_instant),
         cmocka_unit_test(what_is_no_date_is_absent),
+        cmocka_unit_test(any_instant_that_the_c_library_writes_is_read_back),
         cmocka_unit_test(milliseconds_are_kept),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
