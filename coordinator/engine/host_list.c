@@ -1,8 +1,8 @@
 #include "coordinator/engine/host_list.h"
 
 #include "coordinator/catalog/span.h"
-#include "coordinator/engine/needs.h"
 #include "coordinator/engine/parts.h"
+#include "coordinator/engine/task_needs.h"
 
 #include <stdlib.h>
 #include <uthash.h>
@@ -51,7 +51,8 @@ static void count_workflow(void *context, const Workflow *workflow, int64_t wait
     if (!str_starts_with(str_of(workflow->spec->name), rows->prefix))
         return;
     const Task *task = workflow->tasks.own;
-    const HostName names[] = {{str_of(workflow->spec->host), 0}, needs_connection(workflow->spec)};
+    const HostName names[] = {{str_of(workflow->spec->host), 0},
+                              task_needs_connection(workflow->spec)};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         HostRow *row = row_of(context, names[i]);
         if (!row)

@@ -2,7 +2,7 @@
 
 #include "common/base/revision.h"
 #include "coordinator/config/fetch_key.h"
-#include "coordinator/engine/needs.h"
+#include "coordinator/engine/task_needs.h"
 
 #include <stdlib.h>
 #include <utlist.h>
@@ -170,7 +170,7 @@ void tasks_each_waiting(const Tasks *tasks, int64_t at_ms, WaitingPollFn *visit,
 }
 
 Stranded task_why_stranded(const Task *task) {
-    return task->state < TASK_OUT ? needs_why_unmet(task->tasks->fleet, task->workflow)
+    return task->state < TASK_OUT ? task_needs_why_unmet(task->tasks->fleet, task->workflow)
                                   : STRANDED_NOT;
 }
 
@@ -252,7 +252,7 @@ static void queue_up(Task *task) {
     }
     if (rider == &task->seat)
         return;
-    const HostName connection = needs_connection(spec);
+    const HostName connection = task_needs_connection(spec);
     if (connection.name.len)
         hosts_join(&tasks->hosts, &task->connection_turn, connection, task->job.standing,
                    task->urgent, now_ms(tasks));
@@ -292,7 +292,7 @@ void task_requeue(Task *task, bool urgent) {
     task->state = TASK_QUEUED;
     task->urgent |= urgent;
     task->job.standing = task->workflow->timers.standing;
-    task->job.budget = needs_budget(task->workflow->spec->trigger);
+    task->job.budget = task_needs_budget(task->workflow->spec->trigger);
     task->line = line_for(tasks, &task->workflow->spec->trigger->pool);
     queue_up(task);
 }
@@ -468,7 +468,7 @@ static void send_riders(Tasks *tasks, Task *lead, Worker *worker) {
     FetchSeat *seat, *next;
     DL_FOREACH_SAFE(lead->seat.riders, seat, next) {
         Task *rider = task_in(seat);
-        if (!worker || needs_of(rider->workflow, BUDGET_POLLS).revision > worker->revision ||
+        if (!worker || task_needs_of(rider->workflow, BUDGET_POLLS).revision > worker->revision ||
             !fetch_is_same(lead->workflow->spec, rider->workflow->spec)) {
             let_go(rider);
             continue;
@@ -493,7 +493,7 @@ static void use_slot(Tasks *tasks, Task *task) {
         wait_for_room(tasks, task);
         return;
     }
-    JobNeeds needs = needs_of(task->workflow, task->job.budget);
+    JobNeeds needs = task_needs_of(task->workflow, task->job.budget);
     needs.home = task->workflow->slot == NO_SLOT ? SIZE_MAX
                                                  : registry_owner(tasks->registry, task->workflow);
     needs.suspect = task->workflow->tasks.crashes >= SUSPECT_AFTER_CRASHES && !task->type->endless;

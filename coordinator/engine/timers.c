@@ -2,8 +2,8 @@
 
 #include "coordinator/config/fetch_key.h"
 #include "coordinator/engine/cron_due.h"
-#include "coordinator/engine/needs.h"
 #include "coordinator/engine/poll_interval.h"
+#include "coordinator/engine/task_needs.h"
 #include "coordinator/schedule/timing.h"
 #include "coordinator/store/lineage.h"
 
@@ -168,6 +168,6 @@ Stranded timers_why_stranded(const Workflow *workflow) {
     const HeapNode *node = &workflow->timers.node;
     const Timers *timers = node->place ? workflow->timers.line->timers : NULL;
     return timers && node->at <= events_last_time(timers->events).mono_ms
-               ? needs_why_unmet(timers->fleet, workflow)
+               ? task_needs_why_unmet(timers->fleet, workflow)
                : STRANDED_NOT;
 }

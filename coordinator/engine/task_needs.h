@@ -5,9 +5,9 @@
 #include "coordinator/fleet/fleet.h"
 #include "coordinator/schedule/hosts.h"
 
-JobBudget needs_budget(const Trigger *trigger);
-JobNeeds needs_of(const Workflow *workflow, JobBudget budget);
+JobBudget task_needs_budget(const Trigger *trigger);
+JobNeeds task_needs_of(const Workflow *workflow, JobBudget budget);
 /* Why no worker of the fleet may take its job. */
-Stranded needs_why_unmet(const Fleet *fleet, const Workflow *workflow);
+Stranded task_needs_why_unmet(const Fleet *fleet, const Workflow *workflow);
 /* The connection whose concurrency its polls obey. The name is empty if there is none. */
-HostName needs_connection(const WorkflowSpec *spec);
+HostName task_needs_connection(const WorkflowSpec *spec);
