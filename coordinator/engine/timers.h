@@ -1,4 +1,5 @@
-/* When each workflow is next due. A workflow that has a task of its own has no timer meanwhile. */
+/* When each workflow is next due. A timer that falls due while its workflow has a task is put off.
+ */
 #pragma once
 
 #include "coordinator/engine/registry.h"
@@ -24,7 +25,7 @@ void timers_schedule(Timers *timers, Workflow *workflow, int64_t due_ms);
  * reports its effect, as this one is due a moment later than asked. */
 void timers_schedule_soon(Timers *timers, Workflow *workflow, int64_t due_ms);
 void timers_unschedule(Timers *timers, Workflow *workflow);
-/* Moves a timer that is set, while the workflow still counts as due when it was. */
+/* Sets the timer to at_ms, while the workflow still counts as due when it was. */
 void timers_put_off(Timers *timers, Workflow *workflow, int64_t at_ms);
 void timers_set_standing(Timers *timers, Workflow *workflow, Standing standing);
 /* The source has news: a poll is due now, or after the one that is out. Gives false if one already

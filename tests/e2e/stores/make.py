@@ -94,7 +94,7 @@ class SourcesOfFormat2(Sources):
             yield
 
     def subscribe(self, running):
-        subscriber, = running.wait_until(lambda: self.hub.asked)
+        subscriber = running.wait_until(lambda: self.hub.asked)[-1]
         subscriber.callback = subscriber.callback.replace("https://picket.example", running.url)
         assert subscriber.ask().status == 200
         running.wait_until(lambda: running.workflow("quiet")["interval_s"] > 0.1)

@@ -219,6 +219,7 @@ def test_a_workflow_is_created_from_yaml_and_one_of_the_file_is_only_shown(
     assert len(page.texts(".findings li")) == 1, "the added source has no fault"
     page.press("Discard my edits")
     page.confirm()
+    wait_for(lambda: "Discard my edits" not in page.texts("button"))
     page.press("Its page")
     page.press("Remove")
     assert "Remove fresh and its 1 source?" in page.confirm()

@@ -79,6 +79,7 @@ def test_a_source_tells_why_and_what_it_deferred_missed_and_where_it_moved(
     page.press("Ask why")
     page.wait_text(".verdicts tr", MARKUP)
     assert page.texts("main img, main script, main b") == []
+    page.control("Ask why")
     page.find("[name=text]").send_keys("advert\n")
     wait_for(lambda: set(page.texts(".verdicts .badge")) == {"filtered"})
 
