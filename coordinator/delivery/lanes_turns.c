@@ -257,6 +257,5 @@ uint64_t lanes_next(Lanes *lanes, Now now) {
 }
 
 int64_t lanes_next_ms(const Lanes *lanes) {
-    const HeapNode *due = heap_first(&lanes->due);
-    return first_starved_with_room(lanes) ? INT64_MIN : due ? due->at : NEVER_MS;
+    return first_starved_with_room(lanes) ? INT64_MIN : heap_first_at(&lanes->due);
 }

@@ -108,9 +108,7 @@ void hub_requests_add(HubRequests *requests, Callback *callback) {
     count(callback);
     /* A clock that has gone back does not make the wait longer. */
     const int64_t left_ms = callback->ask_ms - now_of(requests).wall_ms;
-    set_timer(callback, left_ms < 0                   ? 0
-                        : left_ms < callback->wait_ms ? left_ms
-                                                      : callback->wait_ms);
+    set_timer(callback, int64_max(0, int64_min(left_ms, callback->wait_ms)));
 }
 
 static void recall(Callback *callback) {
@@ -308,8 +306,7 @@ int64_t hub_requests_tick(HubRequests *requests) {
         const int64_t ordinary_ms = hosts_next_ms(&requests->hosts, STANDING_ORDINARY);
         const int64_t turn_ms =
             int64_min(ordinary_ms, hosts_next_ms(&requests->hosts, STANDING_STALLED));
-        const int64_t start_ms =
-            turn_ms > requests->paused_until_ms ? turn_ms : requests->paused_until_ms;
+        const int64_t start_ms = int64_max(turn_ms, requests->paused_until_ms);
         if (timer && timer->at <= now_ms) {
             heap_remove(&requests->timers, timer);
             queue_up(requests, CONTAINER_OF(timer, Callback, ask_timer));
@@ -319,7 +316,7 @@ int64_t hub_requests_tick(HubRequests *requests) {
                             ordinary_ms <= now_ms ? STANDING_ORDINARY : STANDING_STALLED, now_ms);
             use_slot(requests, CONTAINER_OF(turn, Callback, turn));
         } else {
-            return int64_min(timer ? timer->at : NEVER_MS, start_ms);
+            return int64_min(heap_first_at(&requests->timers), start_ms);
         }
     }
     return now_ms;

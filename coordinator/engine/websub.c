@@ -240,16 +240,15 @@ bool websub_is_in_use(const Websub *websub) {
 }
 
 int64_t websub_tick(Websub *websub) {
-    HeapNode *node;
-    while ((node = heap_first(&websub->polls)) && node->at <= event_now(websub->events).mono_ms) {
-        Callback *callback = CONTAINER_OF(node, Callback, poll_timer);
+    while (heap_first_at(&websub->polls) <= event_now(websub->events).mono_ms) {
+        Callback *callback = CONTAINER_OF(heap_first(&websub->polls), Callback, poll_timer);
         if (callback->users)
             poll_users(websub, callback);
         else
             end(websub, callback);
     }
     const int64_t next_ms = hub_requests_tick(websub->requests);
-    return node && node->at < next_ms ? node->at : next_ms;
+    return int64_min(next_ms, heap_first_at(&websub->polls));
 }
 
 static Callback *find_by_token(const Websub *websub, Str token) {

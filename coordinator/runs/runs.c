@@ -285,18 +285,12 @@ static int64_t next_work_ms(const Runs *runs, Now now) {
         return NEVER_MS;
     if (runs->ready || runs->reviewing || runs_are_carrying(runs) || prefixes_have_work(runs))
         return now.mono_ms;
-    const HeapNode *first = heap_first(&runs->timers);
-    int64_t next_ms = first ? first->at : NEVER_MS;
-    if (runs->resting && runs->throttle.rest_until_ms < next_ms)
-        next_ms = runs->throttle.rest_until_ms;
-    const int64_t lanes_ms = lanes_next_ms(runs->lanes);
-    if (lanes_ms < next_ms)
-        next_ms = lanes_ms;
-    if (runs->run_expiry.next_ms < next_ms)
-        next_ms = runs->run_expiry.next_ms;
-    if (runs->instance_expiry.next_ms < next_ms)
-        next_ms = runs->instance_expiry.next_ms;
-    return next_ms > now.mono_ms ? next_ms : now.mono_ms;
+    int64_t next_ms = int64_min(heap_first_at(&runs->timers), lanes_next_ms(runs->lanes));
+    if (runs->resting)
+        next_ms = int64_min(next_ms, runs->throttle.rest_until_ms);
+    next_ms =
+        int64_min(next_ms, int64_min(runs->run_expiry.next_ms, runs->instance_expiry.next_ms));
+    return int64_max(next_ms, now.mono_ms);
 }
 
 static void take_turns(Runs *runs, Run *(*next)(Runs *runs, Now now), Now now) {

@@ -121,11 +121,8 @@ static void run_for(LaneSim *sim, int64_t span_ms) {
     const int64_t until_ms = now->mono_ms + span_ms;
     for (int ticks = 0; now->mono_ms < until_ms && !sim->world.failure[0];) {
         handle_what_is_due(sim);
-        const HeapNode *reply = heap_first(&sim->replies);
-        const int64_t times_ms[] = {sim->sync_ms, sim->tick_ms, reply ? reply->at : NEVER_MS};
-        int64_t next_ms = sim->step_ms;
-        for (size_t i = 0; i < COUNT_OF(times_ms); i++)
-            next_ms = times_ms[i] < next_ms ? times_ms[i] : next_ms;
+        const int64_t next_ms = int64_min(int64_min(sim->step_ms, heap_first_at(&sim->replies)),
+                                          int64_min(sim->sync_ms, sim->tick_ms));
         ticks = next_ms > now->mono_ms ? 0 : ticks + 1;
         if (ticks > MAX_TICKS_AN_INSTANT)
             world_fail(&sim->world, "the engine spins");
