@@ -10,6 +10,7 @@
 #include "coordinator/engine/lifecycle.h"
 #include "coordinator/engine/polls.h"
 #include "coordinator/engine/remarks.h"
+#include "coordinator/engine/starts.h"
 #include "coordinator/engine/streams.h"
 #include "coordinator/engine/waiting.h"
 #include "coordinator/store/steady.h"
@@ -19,6 +20,8 @@
 
 struct Engine {
     Parts parts;
+    PoolLine *lines;
+    Starts *starts;
     Deliveries *deliveries;
     LaneWatch lane_watch;
     EngineIo io;
@@ -139,9 +142,11 @@ Engine *engine_new(Store *store, const Config *layers, Meters *meters, EngineIo 
     parts->registry =
         registry_new(events, parts->fleet, config_total(layers), hash_next_random(parts->random));
     parts->health = health_new(events, parts->catalog, parts->registry, parts->alerts);
-    parts->timers = timers_new(events, parts->fleet, parts->registry);
-    parts->tasks = tasks_new(events, meters, parts->fleet, parts->registry, parts->timers, config,
-                             on_due, engine);
+    engine->lines = pool_lines_new(events, parts->fleet);
+    parts->timers = timers_new(events, parts->registry, engine->lines);
+    parts->tasks = tasks_new(events, meters, parts->fleet, parts->registry, parts->timers,
+                             engine->lines, config);
+    engine->starts = starts_new(events, engine->lines, parts->timers, parts->tasks, on_due, engine);
     parts->websub =
         websub_new(events, meters, parts->fleet, parts->tasks, config, hash_mix(seed, 1));
     lifecycle_load(parts, layers);
@@ -166,8 +171,10 @@ void engine_destroy(Engine **engine) {
     alerts_destroy(&parts->alerts);
     deliveries_destroy(&self->deliveries);
     fleet_destroy(&parts->fleet);
+    free(self->starts);
     tasks_destroy(&parts->tasks);
-    timers_destroy(&parts->timers);
+    free(parts->timers);
+    pool_lines_destroy(&self->lines);
     free(parts->health);
     registry_destroy(&parts->registry);
     events_destroy(&parts->events);
@@ -230,7 +237,7 @@ static int64_t tick_fleet(Engine *engine, Now now) {
 
 static int64_t tick_tasks(Engine *engine, Now now) {
     (void)now;
-    return tasks_tick(engine->parts.tasks);
+    return starts_tick(engine->starts);
 }
 
 static int64_t tick_websub(Engine *engine, Now now) {

@@ -8,28 +8,12 @@
 #include <utlist.h>
 
 enum {
-    START_SLICE = 2000,
     WAKE_SLICE = 4,
-    NO_WORKER_RETRY_MS = 50,
     STRANDED_RETRY_MS = 1000,
     DEADLINE_MARGIN_MS = 15000,
     SUSPECT_AFTER_CRASHES = 2,
     FAIL_AFTER_CRASHES = 3,
-    STALL_MS = 250,
-    BEHIND_RETRY_MS = 50,
 };
-
-/* What waits for the workers of one pool, so that a pool that is full or empty holds up no other.
- */
-typedef struct PoolLine {
-    WorkerPool pool;
-    const Tasks *tasks;
-    const TimerLine *timers;
-    Heap overdue[STANDING_COUNT]; /* of tasks that are out, by when they may have to give way */
-    /* Of tasks that came through their host's queue and found no room, by their due time. */
-    Heap polls[STANDING_COUNT], renders[STANDING_COUNT];
-    struct PoolLine *next;
-} PoolLine;
 
 struct Tasks {
     Events *events;
@@ -37,16 +21,13 @@ struct Tasks {
     Fleet *fleet;
     const Registry *registry;
     Timers *timers;
-    TaskDueFn *on_due;
-    void *context;
+    PoolLine *lines;
     Hosts hosts;
     Fetches fetches;
-    PoolLine *lines; /* the first is for the workers in no pool */
-    Heap wakes;      /* of tasks */
-    Heap watches;    /* of tasks whose type has a watch */
+    Heap wakes;   /* of tasks */
+    Heap watches; /* of tasks whose type has a watch */
     Task *all;
     bool stopping;
-    int64_t tick_due_ms, caught_up_ms; /* no poll gives way before the second */
 };
 
 static int64_t now_ms(const Tasks *tasks) {
@@ -54,12 +35,9 @@ static int64_t now_ms(const Tasks *tasks) {
 }
 
 Tasks *tasks_new(Events *events, Meters *meters, Fleet *fleet, const Registry *registry,
-                 Timers *timers, const Config *config, TaskDueFn *on_due, void *context) {
+                 Timers *timers, PoolLine *lines, const Config *config) {
     Tasks *tasks = mem_alloc(sizeof *tasks);
-    *tasks =
-        (Tasks){events, meters, fleet, registry, timers, on_due, context, .hosts.config = config};
-    tasks->lines = mem_alloc(sizeof *tasks->lines);
-    *tasks->lines = (PoolLine){.tasks = tasks, .timers = timers_lines(timers)};
+    *tasks = (Tasks){events, meters, fleet, registry, timers, lines, .hosts.config = config};
     return tasks;
 }
 
@@ -67,15 +45,6 @@ void tasks_destroy(Tasks **tasks) {
     Tasks *self = *tasks;
     CHECK(tasks_are_idle(self));
     hosts_free(&self->hosts);
-    for (PoolLine *line = self->lines, *next = NULL; line; line = next) {
-        next = line->next;
-        for (size_t i = 0; i < STANDING_COUNT; i++) {
-            heap_free(&line->overdue[i]);
-            heap_free(&line->polls[i]);
-            heap_free(&line->renders[i]);
-        }
-        free(line);
-    }
     heap_free(&self->wakes);
     heap_free(&self->watches);
     free(self);
@@ -84,18 +53,6 @@ void tasks_destroy(Tasks **tasks) {
 
 void tasks_configure(Tasks *tasks, const Config *config) {
     hosts_configure(&tasks->hosts, config, now_ms(tasks));
-}
-
-static PoolLine *line_for(Tasks *tasks, const WorkerPool *pool) {
-    PoolLine *line = tasks->lines;
-    for (; !worker_pool_equal(&line->pool, pool); line = line->next) {
-        if (!line->next) {
-            line->next = mem_alloc(sizeof *line);
-            *line->next = (PoolLine){
-                .pool = *pool, .tasks = tasks, .timers = timers_line_for(tasks->timers, pool)};
-        }
-    }
-    return line;
 }
 
 bool tasks_hasten(Tasks *tasks, Workflow *workflow) {
@@ -162,7 +119,7 @@ const Hosts *tasks_hosts(const Tasks *tasks) {
 }
 
 void tasks_each_waiting(const Tasks *tasks, int64_t at_ms, WaitingPollFn *visit, void *context) {
-    for (const TimerLine *line = timers_lines(tasks->timers); line; line = line->next)
+    for (const PoolLine *line = tasks->lines; line; line = line->next)
         timers_each_due(line, at_ms, false, visit, context);
     for (const Task *task = tasks->all; task; task = task->next)
         if (task->state < TASK_OUT && !task->type->endless && !task->type->extra)
@@ -194,17 +151,12 @@ static void count_in_empty_pool(void *found, const Workflow *workflow, int64_t w
 /* While its pool has no worker, what is due does not even become a task. */
 StrandedPolls tasks_stranded(const Tasks *tasks) {
     StrandedPolls found = {0};
-    for (const TimerLine *line = timers_lines(tasks->timers); line; line = line->next)
+    for (const PoolLine *line = tasks->lines; line; line = line->next)
         if (fleet_why_stranded(tasks->fleet, (JobNeeds){.pool = line->pool}))
             timers_each_due(line, now_ms(tasks), true, count_in_empty_pool, &found);
     for (const Task *task = tasks->all; task; task = task->next)
         count_stranded(&found, task_why_stranded(task), task->workflow);
     return found;
-}
-
-static bool has_room(const PoolLine *line, JobBudget budget, Standing standing) {
-    return fleet_room(line->tasks->fleet,
-                      (JobNeeds){.budget = budget, .standing = standing, .pool = line->pool}) > 0;
 }
 
 static Heap *room_queue_of(const Task *task) {
@@ -293,7 +245,7 @@ void task_requeue(Task *task, bool urgent) {
     task->urgent |= urgent;
     task->job.standing = task->workflow->timers.standing;
     task->job.budget = task_needs_budget(task->workflow->spec->trigger);
-    task->line = line_for(tasks, &task->workflow->spec->trigger->pool);
+    task->line = pool_lines_for(tasks->lines, &task->workflow->spec->trigger->pool);
     queue_up(task);
 }
 
@@ -388,12 +340,12 @@ void task_give_way(Task *task) {
 
 int64_t task_within_job_ms(const Task *task, int64_t reported_ms) {
     const int64_t out_ms = now_ms(task->tasks) - task->start_ms;
-    return reported_ms < 0 ? 0 : reported_ms < out_ms ? reported_ms : out_ms;
+    return int64_max(0, int64_min(reported_ms, out_ms));
 }
 
 static int64_t host_rest_ms(const Trigger *trigger, const End *end) {
     const int64_t asked_ms = end->retry_after_ms > 0 ? end->retry_after_ms : trigger->every_ms;
-    return !end->rate_limited ? 0 : asked_ms < MINUTE_MS ? asked_ms : MINUTE_MS;
+    return end->rate_limited ? int64_min(asked_ms, MINUTE_MS) : 0;
 }
 
 /* The time that the poll spent in Picket's own queues is not held against the source. */
@@ -445,9 +397,8 @@ bool task_keeps_crashing(const Task *task) {
     return task->workflow->tasks.crashes >= FAIL_AFTER_CRASHES;
 }
 
-/* Gives back its slots, which others of its host may use meanwhile. */
-static void wait_for_room(Tasks *tasks, Task *task) {
-    hosts_withdraw(&tasks->hosts, &task->turn, now_ms(tasks));
+void task_wait_for_room(Task *task) {
+    hosts_withdraw(&task->tasks->hosts, &task->turn, now_ms(task->tasks));
     leave_slots(task);
     task->state = TASK_NO_WORKER;
     heap_set(room_queue_of(task), &task->room_turn, task->urgent ? INT64_MIN : task->due_ms);
@@ -480,8 +431,8 @@ static void send_riders(Tasks *tasks, Task *lead, Worker *worker) {
     }
 }
 
-/* The task has been given a slot at a host: for its first request, or for a later one. */
-static void use_slot(Tasks *tasks, Task *task) {
+void task_use_slot(Task *task) {
+    Tasks *tasks = task->tasks;
     if (task->state == TASK_OUT) {
         task_tell(task, MESSAGE_GRANT);
         task_renew_deadline(task);
@@ -489,8 +440,8 @@ static void use_slot(Tasks *tasks, Task *task) {
         return;
     }
     if (task->job.budget == BUDGET_RENDERS &&
-        !has_room(task->line, BUDGET_RENDERS, task->job.standing)) {
-        wait_for_room(tasks, task);
+        !pool_line_has_room(task->line, BUDGET_RENDERS, task->job.standing)) {
+        task_wait_for_room(task);
         return;
     }
     JobNeeds needs = task_needs_of(task->workflow, task->job.budget);
@@ -537,168 +488,25 @@ static void watch_due(Tasks *tasks) {
     }
 }
 
-static void put_back(Tasks *tasks, Task *task) {
-    task_give_way(task);
-    task->type->job.lost(&task->job, LOSS_LEFT, event_now(tasks->events));
-}
-
-/* In a full pool: the poll whose slot one of that standing would get, once it is overdue. Nothing
- * tells a source that will hang from one that will answer but trying, so each gets a second. */
-static HeapNode *first_to_give_way(const PoolLine *line, Standing standing) {
-    if (standing == STANDING_STALLED || !fleet_serves_pool(line->tasks->fleet, &line->pool))
-        return NULL;
-    HeapNode *ordinary = heap_first(&line->overdue[STANDING_ORDINARY]);
-    HeapNode *prompt = has_room(line, BUDGET_POLLS, STANDING_PROMPT)
-                           ? NULL
-                           : heap_first(&line->overdue[STANDING_PROMPT]);
-    return ordinary && (!prompt || ordinary->at <= prompt->at) ? ordinary : prompt;
-}
-
-/* When work of that standing, which is due at due_ms, can have a slot at a worker. */
-static int64_t start_at_ms(const PoolLine *line, Standing standing, int64_t due_ms) {
-    if (due_ms == NEVER_MS || has_room(line, BUDGET_POLLS, standing))
-        return due_ms;
-    const HeapNode *overdue = first_to_give_way(line, standing);
-    return overdue ? int64_max(int64_max(overdue->at, line->tasks->caught_up_ms), due_ms)
-                   : NEVER_MS;
-}
-
-/* A worker that is behind fills its slots with sources that would answer. To put those back would
- * send them behind all that hang, and give it ever more to catch up with. */
-static void spare_untried(PoolLine *line, Standing standing) {
-    const int64_t at_ms = now_ms(line->tasks);
-    for (HeapNode *node; (node = first_to_give_way(line, standing)) && node->at <= at_ms;) {
-        const FleetJob *job = &CONTAINER_OF(node, Task, overdue)->job;
-        if (!fleet_is_behind_with(job))
-            return;
-        heap_set(&line->overdue[job->standing], node, at_ms + BEHIND_RETRY_MS);
-    }
-}
-
-static void admit(Tasks *tasks, size_t queue) {
-    HostTurn *turn = hosts_admit(&tasks->hosts, queue, now_ms(tasks));
-    if (hosts_is_connection(turn)) {
-        Task *task = CONTAINER_OF(turn, Task, connection_turn);
-        join_host(task, str_of(task->workflow->spec->host), task->urgent);
-        return;
-    }
-    Task *task = CONTAINER_OF(turn, Task, turn);
-    const Standing standing = (Standing)queue;
-    if (queue != HOST_QUEUE_URGENT && task->job.budget == BUDGET_POLLS &&
-        !has_room(task->line, BUDGET_POLLS, standing)) {
-        spare_untried(task->line, standing);
-        if (start_at_ms(task->line, standing, now_ms(tasks)) > now_ms(tasks)) {
-            wait_for_room(tasks, task);
-            return;
-        }
-        put_back(tasks, CONTAINER_OF(first_to_give_way(task->line, standing), Task, overdue));
-    }
-    use_slot(tasks, task);
-}
-
-static void open_first(Tasks *tasks, const Heap *timers) {
-    Workflow *workflow = CONTAINER_OF(heap_first(timers), Workflow, timers.node);
-    if (workflow->tasks.own)
-        timers_put_off(tasks->timers, workflow, now_ms(tasks) + NO_WORKER_RETRY_MS);
-    else
-        tasks->on_due(tasks->context, workflow);
-}
-
-/* Opens all that share a wake-up before any is sent, so that they can share a fetch too. Gives how
- * many. */
-static int open_due(Tasks *tasks, PoolLine *line, Standing first) {
-    const int64_t at_ms = heap_first_at(&line->timers->by_standing[first]);
-    int count = 0;
-    for (size_t i = 0; i < STANDING_COUNT; i++) {
-        const Heap *timers = &line->timers->by_standing[(first + i) % STANDING_COUNT];
-        for (; count < START_SLICE && heap_first_at(timers) == at_ms; count++)
-            open_first(tasks, timers);
-    }
-    return count;
-}
-
-typedef struct {
-    int64_t at_ms;
-    Standing standing;
-    PoolLine *line;
-} NextStart;
-
-/* line is NULL for work that need not wait for room. */
-static void consider(NextStart *best, PoolLine *line, Standing standing, int64_t due_ms) {
-    const int64_t at_ms =
-        line && due_ms < best->at_ms ? start_at_ms(line, standing, due_ms) : due_ms;
-    if (at_ms < best->at_ms)
-        *best = (NextStart){at_ms, standing, line};
-}
-
-/* Of the standings that have room, what has waited longest goes first. Timers stay where they are
- * while theirs has none, so a backlog takes no memory. Pools share the hosts' queues, so with pools
- * those move on, and a poll that finds no room steps aside. */
-static int64_t start_due(Tasks *tasks) {
-    for (const TimerLine *line = timers_lines(tasks->timers)->next; line; line = line->next)
-        line_for(tasks, &line->pool);
-    PoolLine *only = tasks->lines->next ? NULL : tasks->lines;
-    for (int i = 0; i < START_SLICE; i++) {
-        NextStart turn = {.at_ms = NEVER_MS}, aside = turn, timer = turn;
-        for (Standing standing = 0; standing < STANDING_COUNT; standing++) {
-            consider(&turn, only, standing, hosts_next_ms(&tasks->hosts, standing));
-            for (PoolLine *line = tasks->lines; line; line = line->next) {
-                consider(&aside, line, standing, heap_first_at(&line->polls[standing]));
-                consider(&timer, line, standing,
-                         heap_first_at(&line->timers->by_standing[standing]));
-            }
-        }
-        if (turn.at_ms <= now_ms(tasks))
-            admit(tasks, turn.standing);
-        else if (aside.line && aside.at_ms <= now_ms(tasks))
-            task_requeue(
-                CONTAINER_OF(heap_first(&aside.line->polls[aside.standing]), Task, room_turn),
-                false);
-        else if (timer.line && timer.at_ms <= now_ms(tasks))
-            i += open_due(tasks, timer.line, timer.standing);
-        else
-            return int64_min(turn.at_ms, int64_min(aside.at_ms, timer.at_ms));
-    }
-    return now_ms(tasks);
-}
-
-/* Queues the render that has waited longest, of those for which a browser now has room. */
-static bool resume_render(Tasks *tasks) {
-    HeapNode *best = NULL;
-    for (const PoolLine *line = tasks->lines; line; line = line->next) {
-        for (Standing standing = 0; standing < STANDING_COUNT; standing++) {
-            HeapNode *first = heap_first(&line->renders[standing]);
-            if (first && (!best || first->at < best->at) &&
-                has_room(line, BUDGET_RENDERS, standing))
-                best = first;
-        }
-    }
-    if (best)
-        task_requeue(CONTAINER_OF(best, Task, room_turn), false);
-    return best != NULL;
-}
-
-int64_t tasks_tick(Tasks *tasks) {
-    CHECK(!store_has_writes(event_store(tasks->events)));
-    Hosts *hosts = &tasks->hosts;
-    /* If this process was held up, answers may be waiting that it has not read. */
-    if (now_ms(tasks) - STALL_MS > tasks->tick_due_ms)
-        tasks->caught_up_ms = now_ms(tasks) + STALL_MS;
-    const bool may_put_back = !tasks->stopping && now_ms(tasks) >= tasks->caught_up_ms;
+void tasks_wake(Tasks *tasks) {
     wake_due(tasks);
     watch_due(tasks);
-    for (HostTurn *turn; may_put_back && (turn = hosts_find_blocker(hosts, now_ms(tasks)));)
-        put_back(tasks, CONTAINER_OF(turn, Task, turn));
-    const bool resumed = resume_render(tasks);
-    while (hosts_next_ms(hosts, HOST_QUEUE_URGENT) <= now_ms(tasks))
-        admit(tasks, HOST_QUEUE_URGENT);
-    const int64_t due_ms = tasks->stopping ? NEVER_MS : start_due(tasks);
-    if (resumed)
-        return now_ms(tasks);
-    const int64_t blocker_ms = int64_max(hosts_next_blocker_ms(hosts), tasks->caught_up_ms);
-    const int64_t next_ms =
-        int64_min(int64_min(int64_min(due_ms, blocker_ms), heap_first_at(&tasks->watches)),
-                  int64_min(hosts_next_ms(hosts, HOST_QUEUE_URGENT), heap_first_at(&tasks->wakes)));
-    tasks->tick_due_ms = int64_max(next_ms, now_ms(tasks));
-    return next_ms;
+}
+
+int64_t tasks_next_wake_ms(const Tasks *tasks) {
+    return int64_min(heap_first_at(&tasks->wakes), heap_first_at(&tasks->watches));
+}
+
+Task *tasks_find_blocker(Tasks *tasks) {
+    HostTurn *turn = hosts_find_blocker(&tasks->hosts, now_ms(tasks));
+    return turn ? CONTAINER_OF(turn, Task, turn) : NULL;
+}
+
+Task *tasks_admit(Tasks *tasks, size_t queue) {
+    HostTurn *turn = hosts_admit(&tasks->hosts, queue, now_ms(tasks));
+    if (!hosts_is_connection(turn))
+        return CONTAINER_OF(turn, Task, turn);
+    Task *task = CONTAINER_OF(turn, Task, connection_turn);
+    join_host(task, str_of(task->workflow->spec->host), task->urgent);
+    return NULL;
 }

@@ -13,6 +13,8 @@ typedef struct Task Task;
 /* The slot of a probe's workflow, which no registry has and no worker owns. */
 #define NO_SLOT UINT32_MAX
 
+enum { NO_WORKER_RETRY_MS = 50 };
+
 typedef enum {
     TASK_QUEUED,    /* for a slot at its connection, and then at its host; or with its lead */
     TASK_NO_WORKER, /* none could take it, so it will queue again */
@@ -49,22 +51,24 @@ struct Task {
     Tasks *tasks;
     HostTurn connection_turn, turn;
     FetchSeat seat;
-    struct PoolLine *line;
+    PoolLine *line;
     HeapNode wake, overdue, room_turn, watch;
     Task *prev, *next;
 };
 
-/* Opens a task for a workflow that is due. */
-typedef void TaskDueFn(void *context, Workflow *workflow);
-
 Tasks *tasks_new(Events *events, Meters *meters, Fleet *fleet, const Registry *registry,
-                 Timers *timers, const Config *config, TaskDueFn *on_due, void *context);
+                 Timers *timers, PoolLine *lines, const Config *config);
 /* Every task must have been closed. */
 void tasks_destroy(Tasks **tasks);
 void tasks_configure(Tasks *tasks, const Config *config);
-/* Starts what is due, and gives the time at which more is. Comes first in its event, as a task that
- * wakes may scan the store. */
-int64_t tasks_tick(Tasks *tasks);
+/* Calls the tasks whose time to wake or to watch has come, or a slice of them. */
+void tasks_wake(Tasks *tasks);
+int64_t tasks_next_wake_ms(const Tasks *tasks);
+/* Gives a slot to the first of that queue of the hosts, which must be ready. NULL if that was a
+ * connection's slot: its task then queues at its host. */
+Task *tasks_admit(Tasks *tasks, size_t queue);
+/* A task that should give its host's slot to a prompt source, or NULL. */
+Task *tasks_find_blocker(Tasks *tasks);
 
 /* The source has news: a poll is due now, or after the one that is out. It waits for its host as
  * any other, and a source that is failing keeps to its next turn. Gives whether that adds a poll.
@@ -104,6 +108,10 @@ void task_open(Tasks *tasks, Task *task, const TaskType *type, Workflow *workflo
 void task_requeue(Task *task, bool urgent);
 /* Takes back the same. The owner then frees the task. */
 void task_close(Task *task);
+/* The task has been given a slot at a host: for its first request, or for a later one. */
+void task_use_slot(Task *task);
+/* Gives that slot back, for others of its host, and waits in its pool's line. */
+void task_wait_for_room(Task *task);
 void task_send(Task *task, Worker *worker, Message *request);
 /* Sends CREDIT or GRANT. */
 void task_tell(Task *task, MessageKind kind);

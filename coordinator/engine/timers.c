@@ -11,51 +11,27 @@
 
 struct Timers {
     Events *events;
-    const Fleet *fleet;
     const Registry *registry;
+    PoolLine *lines;
     uint64_t identity;       /* the store's */
     int64_t clock_offset_ms; /* of the wall clock, as ticks and `cron` go by it */
-    TimerLine *lines;
 };
 
 static int64_t now_ms(const Timers *timers) {
     return event_now(timers->events).mono_ms;
 }
 
-Timers *timers_new(Events *events, const Fleet *fleet, const Registry *registry) {
+Timers *timers_new(Events *events, const Registry *registry, PoolLine *lines) {
     Timers *timers = mem_alloc(sizeof *timers);
-    *timers = (Timers){events, fleet, registry, .lines = mem_alloc(sizeof *timers->lines)};
-    timers->lines->timers = timers;
+    *timers = (Timers){events, registry, .lines = lines};
     timers->identity = lineage_load(event_store(events)).identity;
     timers->clock_offset_ms = event_now(events).wall_ms - now_ms(timers);
     return timers;
 }
 
-void timers_destroy(Timers **timers) {
-    for (TimerLine *line = (*timers)->lines, *next = NULL; line; line = next) {
-        next = line->next;
-        for (size_t i = 0; i < STANDING_COUNT; i++)
-            heap_free(&line->by_standing[i]);
-        free(line);
-    }
-    free(*timers);
-    *timers = NULL;
-}
-
-static TimerLine *line_for(Timers *timers, const WorkerPool *pool) {
-    TimerLine *line = timers->lines;
-    for (; !worker_pool_equal(&line->pool, pool); line = line->next) {
-        if (!line->next) {
-            line->next = mem_alloc(sizeof *line);
-            *line->next = (TimerLine){.pool = *pool, .timers = timers};
-        }
-    }
-    return line;
-}
-
 static Heap *heap_of(Timers *timers, const Workflow *workflow) {
-    TimerLine *line = workflow->timers.line ? workflow->timers.line : timers->lines;
-    return &line->by_standing[workflow->timers.standing];
+    PoolLine *line = workflow->timers.line ? workflow->timers.line : timers->lines;
+    return &line->timers[workflow->timers.standing];
 }
 
 void timers_schedule(Timers *timers, Workflow *workflow, int64_t due_ms) {
@@ -66,7 +42,7 @@ void timers_schedule(Timers *timers, Workflow *workflow, int64_t due_ms) {
         due_ms = cron_due_ms(workflow, event_now(timers->events));
     if (workflow->timers.hastened && workflow->health.failures == 0)
         due_ms = int64_min(due_ms, now_ms(timers));
-    TimerLine *line = line_for(timers, &trigger->pool);
+    PoolLine *line = pool_lines_for(timers->lines, &trigger->pool);
     if (line != workflow->timers.line)
         timers_unschedule(timers, workflow);
     workflow->timers.line = line;
@@ -138,14 +114,6 @@ int64_t timers_next_tick(const Timers *timers, const Workflow *workflow, int64_t
     return timing_next_tick(phase_ms - timers->clock_offset_ms, start_ms, now_ms(timers), every_ms);
 }
 
-const TimerLine *timers_lines(const Timers *timers) {
-    return timers->lines;
-}
-
-const TimerLine *timers_line_for(Timers *timers, const WorkerPool *pool) {
-    return line_for(timers, pool);
-}
-
 /* Nothing below a timer in its heap is due sooner. */
 static void visit_due(const Heap *heap, size_t index, int64_t at_ms, bool streams_too,
                       WaitingPollFn *visit, void *context) {
@@ -158,16 +126,16 @@ static void visit_due(const Heap *heap, size_t index, int64_t at_ms, bool stream
     visit_due(heap, 2 * index + 2, at_ms, streams_too, visit, context);
 }
 
-void timers_each_due(const TimerLine *line, int64_t at_ms, bool streams_too, WaitingPollFn *visit,
+void timers_each_due(const PoolLine *line, int64_t at_ms, bool streams_too, WaitingPollFn *visit,
                      void *context) {
     for (size_t i = 0; i < STANDING_COUNT; i++)
-        visit_due(&line->by_standing[i], 0, at_ms, streams_too, visit, context);
+        visit_due(&line->timers[i], 0, at_ms, streams_too, visit, context);
 }
 
 Stranded timers_why_stranded(const Workflow *workflow) {
     const HeapNode *node = &workflow->timers.node;
-    const Timers *timers = node->place ? workflow->timers.line->timers : NULL;
-    return timers && node->at <= events_last_time(timers->events).mono_ms
-               ? task_needs_why_unmet(timers->fleet, workflow)
+    const PoolLine *line = workflow->timers.line;
+    return node->place && node->at <= events_last_time(line->events).mono_ms
+               ? task_needs_why_unmet(line->fleet, workflow)
                : STRANDED_NOT;
 }

@@ -2,21 +2,13 @@
  */
 #pragma once
 
+#include "coordinator/engine/pool_lines.h"
 #include "coordinator/engine/registry.h"
 
 typedef struct Timers Timers;
 
-/* The timers of one pool's workflows, so that a pool that is full or empty holds up no other. Any
- * part may read it. */
-typedef struct TimerLine {
-    WorkerPool pool;
-    Heap by_standing[STANDING_COUNT];
-    const Timers *timers;
-    struct TimerLine *next;
-} TimerLine;
-
-Timers *timers_new(Events *events, const Fleet *fleet, const Registry *registry);
-void timers_destroy(Timers **timers);
+/* Free the result. */
+Timers *timers_new(Events *events, const Registry *registry, PoolLine *lines);
 
 /* Sets the workflow's timer, unless it is paused, disabled or has nothing to poll. One with
  * `cron` goes by that, whatever due_ms is. */
@@ -43,12 +35,9 @@ uint64_t timers_source_hash(const Timers *timers, const Workflow *workflow);
  * the interval, so sources spread over it, and workflows that can share a fetch meet. */
 int64_t timers_next_tick(const Timers *timers, const Workflow *workflow, int64_t start_ms);
 
-/* The first line is for the workers in no pool. A line lasts as long as timers. */
-const TimerLine *timers_lines(const Timers *timers);
-const TimerLine *timers_line_for(Timers *timers, const WorkerPool *pool);
 typedef void WaitingPollFn(void *context, const Workflow *workflow, int64_t waited_ms);
 /* Calls visit for each workflow that is due and has no task. */
-void timers_each_due(const TimerLine *line, int64_t at_ms, bool streams_too, WaitingPollFn *visit,
+void timers_each_due(const PoolLine *line, int64_t at_ms, bool streams_too, WaitingPollFn *visit,
                      void *context);
 /* Why no worker may take the workflow, if its timer is due. */
 Stranded timers_why_stranded(const Workflow *workflow);

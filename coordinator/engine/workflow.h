@@ -66,10 +66,10 @@ struct Workflow {
     struct {
         HeapNode node;
         int64_t due_ms;
-        struct TimerLine *line; /* where its timer is, or was last; NULL before that */
-        uint8_t standing;       /* a Standing; stored */
-        bool hastened;          /* the source has had news since its last poll was sent */
-        bool was_pushed;        /* it had when that poll was sent */
+        struct PoolLine *line; /* where its timer is, or was last; NULL before that */
+        uint8_t standing;      /* a Standing; stored */
+        bool hastened;         /* the source has had news since its last poll was sent */
+        bool was_pushed;       /* it had when that poll was sent */
     } timers;
 
     struct {
