@@ -100,7 +100,7 @@ const Value *engine_describe_workers(Engine *engine, Arena *arena) {
         Value *entry = value_map(arena);
         value_set_text(arena, entry, "name", worker->name);
         value_set_text(arena, entry, "version", worker->version);
-        value_set(arena, entry, "local", value_bool(!worker->public_key[0]));
+        value_set(arena, entry, "local", value_bool(fleet_is_local(worker)));
         value_set_text(arena, entry, "key", worker->key_name);
         value_set_text(arena, entry, "pool",
                        worker_pool_is_named(&worker->pool) ? worker->pool.name : NULL);

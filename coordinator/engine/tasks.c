@@ -3,6 +3,7 @@
 #include "common/base/revision.h"
 #include "coordinator/config/fetch_key.h"
 #include "coordinator/engine/task_needs.h"
+#include "coordinator/fleet/convoys.h"
 
 #include <stdlib.h>
 #include <utlist.h>
@@ -24,6 +25,7 @@ struct Tasks {
     PoolLine *lines;
     Hosts hosts;
     Fetches fetches;
+    Convoys convoys;
     Heap wakes;   /* of tasks */
     Heap watches; /* of tasks whose type has a watch */
     Task *all;
@@ -431,6 +433,19 @@ static void send_riders(Tasks *tasks, Task *lead, Worker *worker) {
     }
 }
 
+/* The place of the worker that it prefers. Polls that take long would share nothing in a convoy. */
+static size_t home_of(const Task *task) {
+    Tasks *tasks = task->tasks;
+    const Workflow *workflow = task->workflow;
+    if (workflow->slot == NO_SLOT)
+        return SIZE_MAX;
+    const size_t own = registry_owner(tasks->registry, workflow);
+    if (task->job.budget != BUDGET_POLLS || task->job.standing != STANDING_PROMPT || task->urgent)
+        return own;
+    return convoys_place(&tasks->convoys, tasks->fleet, str_of(workflow->spec->host), own,
+                         task->due_ms, now_ms(tasks));
+}
+
 void task_use_slot(Task *task) {
     Tasks *tasks = task->tasks;
     if (task->state == TASK_OUT) {
@@ -445,8 +460,7 @@ void task_use_slot(Task *task) {
         return;
     }
     JobNeeds needs = task_needs_of(task->workflow, task->job.budget);
-    needs.home = task->workflow->slot == NO_SLOT ? SIZE_MAX
-                                                 : registry_owner(tasks->registry, task->workflow);
+    needs.home = home_of(task);
     needs.suspect = task->workflow->tasks.crashes >= SUSPECT_AFTER_CRASHES && !task->type->endless;
     needs.standing = task->job.standing;
     Worker *sharing = pick_to_share(tasks, task, needs);

@@ -98,6 +98,10 @@ bool fleet_is_working(const Worker *worker) {
     return worker && !worker->draining && !worker->alerts_only && !worker->unreachable;
 }
 
+bool fleet_is_local(const Worker *worker) {
+    return worker && !worker->public_key[0];
+}
+
 size_t fleet_working_count(const Fleet *fleet) {
     size_t count = 0;
     for (size_t i = 0; i < fleet->places; i++)
@@ -135,7 +139,7 @@ static Worker *find_by_address(const Fleet *fleet, Str address) {
 Worker *fleet_find_local(const Fleet *fleet, Str name) {
     for (size_t i = 0; i < fleet->places; i++) {
         Worker *worker = fleet->workers[i];
-        if (worker && !worker->public_key[0] && str_is(name, worker->name))
+        if (fleet_is_local(worker) && str_is(name, worker->name))
             return worker;
     }
     return NULL;

@@ -92,6 +92,8 @@ Worker *fleet_find(const Fleet *fleet, Str name);
 Worker *fleet_find_local(const Fleet *fleet, Str name);
 /* Whether worker, which may be NULL, takes ordinary jobs. */
 bool fleet_is_working(const Worker *worker);
+/* Whether worker, which may be NULL, is on the coordinator's machine and needed no key. */
+bool fleet_is_local(const Worker *worker);
 size_t fleet_working_count(const Fleet *fleet);
 bool fleet_serves_pool(const Fleet *fleet, const WorkerPool *pool);
 /* The worker gets no new job. Those that it has end there, but for the endless ones, which move. */

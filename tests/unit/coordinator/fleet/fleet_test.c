@@ -1,5 +1,5 @@
 #include "common/base/log.h"
-#include "coordinator/fleet/fleet.h"
+#include "coordinator/fleet/convoys.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -15,10 +15,14 @@ static void ignore_change(void *context, bool lost) {
     (void)context, (void)lost;
 }
 
-static void say_hello(Fleet *fleet, Peer peer, uint64_t session) {
+static void say_hello_as(Fleet *fleet, const char *name, Peer peer, uint64_t session) {
     CLEANUP(buf_free) Buf frame = {0};
-    message_write(&frame, session, &(Message){.kind = MESSAGE_HELLO, .hello.name = STR("one")});
+    message_write(&frame, session, &(Message){.kind = MESSAGE_HELLO, .hello.name = str_of(name)});
     fleet_receive(fleet, &peer, buf_str(&frame), (Now){SECOND_MS, DAY_MS});
+}
+
+static void say_hello(Fleet *fleet, Peer peer, uint64_t session) {
+    say_hello_as(fleet, "one", peer, session);
 }
 
 /* As when the coordinator is slow to start, and the worker has given up on a first connection. */
@@ -42,11 +46,49 @@ static void remote_workers_of_one_name_all_join(void **state) {
     fleet_destroy(&fleet);
 }
 
+static void polls_that_fall_due_together_share_a_local_worker(void **state) {
+    (void)state;
+    enum { FIRST, SECOND, REMOTE, DUE_MS = 5000 };
+    Fleet *fleet = fleet_new((FleetIo){accept_frame, ignore_change, NULL}, 1);
+    say_hello_as(fleet, "first", (Peer){.address = STR("a")}, 1);
+    say_hello_as(fleet, "second", (Peer){.address = STR("b")}, 2);
+    say_hello_as(fleet, "remote", (Peer){STR("c"), "key"}, 3);
+    static const struct {
+        const char *host;
+        size_t own;
+        int64_t due_ms, now_ms;
+        size_t place;
+    } polls[] = {
+        {"a.test", REMOTE, DUE_MS, DUE_MS, REMOTE},
+        {"a.test", SECOND, DUE_MS, DUE_MS, SECOND},
+        {"b.test", FIRST, DUE_MS, DUE_MS, FIRST},
+        {"a.test", FIRST, DUE_MS - 1, DUE_MS, SECOND},
+        {"a.test", REMOTE, DUE_MS, DUE_MS, REMOTE},
+        {"", SECOND, DUE_MS, DUE_MS, SECOND},
+        {"", FIRST, DUE_MS, DUE_MS, FIRST},
+        {"a.test", FIRST, DUE_MS, DUE_MS + CONVOY_LATE_MS, SECOND},
+        {"a.test", FIRST, DUE_MS, DUE_MS + CONVOY_LATE_MS + 1, FIRST},
+        {"a.test", FIRST, DUE_MS + 50, DUE_MS + 120, FIRST},
+        {"a.test", SECOND, DUE_MS + 100, DUE_MS + 120, FIRST},
+    };
+    Convoys convoys = {0};
+    for (size_t i = 0; i < COUNT_OF(polls); i++)
+        assert_int_equal(convoys_place(&convoys, fleet, str_of(polls[i].host), polls[i].own,
+                                       polls[i].due_ms, polls[i].now_ms),
+                         polls[i].place);
+    const Now now = {DUE_MS + 120, DAY_MS};
+    fleet_drop(fleet, fleet_worker(fleet, FIRST), LOSS_DIED, "it has gone", now);
+    assert_int_equal(
+        convoys_place(&convoys, fleet, STR("a.test"), SECOND, DUE_MS + 100, now.mono_ms), SECOND);
+    fleet_destroy(&fleet);
+}
+
 int main(void) {
     log_set_level(LOG_LEVEL_ERROR + 1);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_local_worker_that_connects_anew_keeps_its_name),
         cmocka_unit_test(remote_workers_of_one_name_all_join),
+        cmocka_unit_test(polls_that_fall_due_together_share_a_local_worker),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
