@@ -38,8 +38,7 @@ static void record_poll(const Parts *parts, const Task *task, const End *end,
 
 static int64_t wait_after_failure_ms(const Parts *parts, const Task *task, const End *end) {
     const Trigger *trigger = task->workflow->spec->trigger;
-    const int64_t asked_ms =
-        end->retry_after_ms < MAX_RETRY_AFTER_MS ? end->retry_after_ms : MAX_RETRY_AFTER_MS;
+    const int64_t asked_ms = int64_min(end->retry_after_ms, MAX_RETRY_AFTER_MS);
     if (!trigger->backoff && !task_keeps_crashing(task))
         return asked_ms;
     /* Those that share a fetch fail together, and so try again together. */
@@ -47,7 +46,7 @@ static int64_t wait_after_failure_ms(const Parts *parts, const Task *task, const
     const int64_t backoff_ms =
         timing_backoff(trigger->every_ms, HOUR_MS, failures,
                        hash_mix(timers_source_hash(parts->timers, task->workflow), failures));
-    return backoff_ms > asked_ms ? backoff_ms : asked_ms;
+    return int64_max(backoff_ms, asked_ms);
 }
 
 static void schedule_next(const Parts *parts, const Task *task, const End *end) {

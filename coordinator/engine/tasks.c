@@ -433,17 +433,11 @@ static void send_riders(Tasks *tasks, Task *lead, Worker *worker) {
     }
 }
 
-/* The place of the worker that it prefers. Polls that take long would share nothing in a convoy. */
-static size_t home_of(const Task *task) {
-    Tasks *tasks = task->tasks;
-    const Workflow *workflow = task->workflow;
-    if (workflow->slot == NO_SLOT)
-        return SIZE_MAX;
-    const size_t own = registry_owner(tasks->registry, workflow);
-    if (task->job.budget != BUDGET_POLLS || task->job.standing != STANDING_PROMPT || task->urgent)
-        return own;
-    return convoys_place(&tasks->convoys, tasks->fleet, str_of(workflow->spec->host), own,
-                         task->due_ms, now_ms(tasks));
+/* A poll that may crash its worker takes no others there. And a worker may hold a connection's
+ * token, which another would have to ask for. */
+static bool may_join_convoy(const Task *task) {
+    return !task->urgent && task->workflow->tasks.crashes == 0 &&
+           !value_get(task->workflow->spec->trigger->options, "connection");
 }
 
 void task_use_slot(Task *task) {
@@ -460,9 +454,13 @@ void task_use_slot(Task *task) {
         return;
     }
     JobNeeds needs = task_needs_of(task->workflow, task->job.budget);
-    needs.home = home_of(task);
+    needs.home = task->workflow->slot == NO_SLOT ? SIZE_MAX
+                                                 : registry_owner(tasks->registry, task->workflow);
     needs.suspect = task->workflow->tasks.crashes >= SUSPECT_AFTER_CRASHES && !task->type->endless;
     needs.standing = task->job.standing;
+    if (may_join_convoy(task))
+        needs.home = convoys_place(&tasks->convoys, tasks->fleet, needs,
+                                   str_of(task->workflow->spec->host), task->due_ms, now_ms(tasks));
     Worker *sharing = pick_to_share(tasks, task, needs);
     Worker *worker = sharing ? sharing : fleet_pick(tasks->fleet, needs);
     if (!worker || task->type->endless)

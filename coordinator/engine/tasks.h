@@ -85,7 +85,7 @@ bool tasks_are_idle(const Tasks *tasks);
 
 /* The wall time of the workflow's next poll, or 0 if there is to be none. */
 int64_t tasks_next_poll_ms(const Workflow *workflow, Now now);
-/* The worker that holds its stream or that its polls prefer, or NULL. */
+/* The worker that holds its stream or that its polls prefer outside a convoy; or NULL. */
 const Worker *tasks_worker(const Tasks *tasks, const Workflow *workflow);
 
 const Hosts *tasks_hosts(const Tasks *tasks);

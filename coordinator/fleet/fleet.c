@@ -330,9 +330,7 @@ void fleet_tick(Fleet *fleet, Now now) {
 }
 
 int64_t fleet_flush(Fleet *fleet, Now now) {
-    const HeapNode *deadline = heap_first(&fleet->deadlines);
-    int64_t next_ms =
-        deadline && deadline->at < fleet->heartbeat_ms ? deadline->at : fleet->heartbeat_ms;
+    int64_t next_ms = int64_min(heap_first_at(&fleet->deadlines), fleet->heartbeat_ms);
     for (size_t i = 0; i < fleet->places; i++) {
         Worker *worker = fleet->workers[i];
         if (!worker)

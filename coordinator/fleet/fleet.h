@@ -116,6 +116,8 @@ bool fleet_has_share(const Fleet *fleet, JobNeeds needs, size_t held);
 /* The worker at home if it has room, else the least busy one that fits, even a full one, or NULL.
  */
 Worker *fleet_pick(const Fleet *fleet, JobNeeds needs);
+/* Whether worker, which may be NULL, fits and has room. */
+bool fleet_can_take(const Worker *worker, JobNeeds needs);
 
 /* What the workers lack, if none may take a job. */
 typedef enum {

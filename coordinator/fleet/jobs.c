@@ -60,9 +60,13 @@ static bool is_better(const Worker *worker, const Worker *other, JobNeeds needs)
                                                    : has_room;
 }
 
+bool fleet_can_take(const Worker *worker, JobNeeds needs) {
+    return worker && fits(worker, needs) && room_of(worker, needs) > 0;
+}
+
 Worker *fleet_pick(const Fleet *fleet, JobNeeds needs) {
     Worker *best = fleet_worker(fleet, needs.home);
-    if (best && fits(best, needs) && room_of(best, needs) > 0)
+    if (fleet_can_take(best, needs))
         return best;
     best = NULL;
     for (size_t i = 0; i < fleet->places; i++) {
