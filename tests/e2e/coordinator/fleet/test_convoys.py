@@ -56,9 +56,11 @@ def test_convoys_give_the_runs_of_the_plain_path(origin, coordinator, seed, faul
 
 
 def test_a_source_with_a_token_keeps_to_its_own_worker(origin, coordinator):
-    """Each has a client of its own, so a second worker would ask for a second token."""
+    """Each has a client of its own, so a second worker would ask for a second token. So might a
+    poll that gave way, which is why the host has a slot for each."""
     token_url = origin.serve("/token", {"access_token": "t0ken-t0ken", "expires_in": 3600})
-    config = config_of(triggers_for(origin, {name: Feed() for name in NAMES}))
+    config = config_of(triggers_for(origin, {name: Feed() for name in NAMES}),
+                       concurrency=len(NAMES))
     running = coordinator(config, workers=2)
     await_convoy(running, origin)
     config["connections"] = {name: {"url": origin.url(), "oauth2": {
@@ -67,5 +69,6 @@ def test_a_source_with_a_token_keeps_to_its_own_worker(origin, coordinator):
     for name, workflow in config["workflows"].items():
         workflow["trigger"]["rss"]["connectionRef"] = name
     running.reload(config)
-    origin.wait_requests(len(origin.requests) + 5 * len(NAMES))
+    origin.wait_requests(len(NAMES), "/token")
+    origin.wait_requests(len(origin.requests) + 4 * len(NAMES))
     assert len(origin.received("/token")) == len(NAMES)
